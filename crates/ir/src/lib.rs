@@ -1,1 +1,17 @@
+//! The SSA optimizer that the JIT, the AOT compiler and the dexer share.
+//!
+//! [`Context::compile`] turns a method's register bytecode into an optimized [`Graph`], asking an [`Environment`]
+//! what it may assume.
 
+#![forbid(unsafe_code)]
+
+mod context;
+mod environment;
+mod graph;
+mod routine;
+
+pub use context::{Bailout, Context, Mode, Options};
+pub use dexel_bytecode::Type;
+pub use environment::*;
+pub use graph::*;
+pub use routine::Routine;
