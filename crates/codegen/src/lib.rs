@@ -1,1 +1,7 @@
+mod stubs;
+pub mod x64;
 
+pub use stubs::Stubs;
+pub use target::{CpuFeatures, Relocation, disassemble, relocate};
+/// The one place that chooses the processor. Another target is a module with the same public items.
+use x64 as target;
