@@ -50,6 +50,12 @@ impl Zip {
         Zip::new(Storage::Owned(bytes))
     }
 
+    /// Checks that a file ends as a zip does, in constant time.
+    pub fn probe(path: impl AsRef<Path>) -> Result<()> {
+        ZipArchive::from_slice(Storage::map(path.as_ref())?)?;
+        Ok(())
+    }
+
     fn new(storage: Storage) -> Result<Zip> {
         let archive = ZipArchive::from_slice(storage)?;
         let mut names = String::new();

@@ -1,1 +1,60 @@
-fn main() {}
+//! The `dexel` command.
+
+mod installed_jdk;
+#[cfg(feature = "runtime")]
+mod run;
+
+use std::env;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+const EXAMPLES: &str = "\
+Examples:
+  dexel run Hello.java
+  dexel run -Xmx2g -jar app.jar input.txt
+  dexel dump java.lang.String --method hashCode
+
+`dexel COMMAND --help` describes a command.";
+
+#[derive(Parser)]
+#[command(name = "dexel", version, about, after_help = EXAMPLES)]
+enum Command {
+    /// Run a Java program; takes java's command line
+    #[cfg(feature = "runtime")]
+    Run(OwnSyntax),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The arguments of a command that stands in for another tool, and parses that tool's syntax itself.
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+struct OwnSyntax {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+fn main() -> ExitCode {
+    // Start-up time counts for `run`, so it does not wait for the other commands' parser to be built.
+    #[cfg(feature = "runtime")]
+    if env::args_os().nth(1).is_some_and(|command| command == "run") {
+        return run::main(env::args_os().skip(2).collect());
+    }
+    execute(Command::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn execute(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        #[cfg(feature = "runtime")]
+        Command::Run(own) => return Ok(run::main(own.arguments)),
+        Command::Completions { shell } => {
+            clap_complete::generate(shell, &mut Command::command(), "dexel", &mut std::io::stdout());
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,163 @@
+//! Everything that the command line tells the VM.
+
+use std::path::PathBuf;
+
+use dexel_flags::{Flag, assign, flag, size, switch};
+use dexel_heap::HeapOptions;
+
+use crate::jit_options::JitOptions;
+
+const DEFAULT_STACK_SIZE: usize = 1 << 20;
+
+#[derive(Clone, Debug)]
+pub struct VmOptions {
+    pub java_home: PathBuf,
+    /// 17, 21 or 25.
+    pub feature_version: u32,
+    /// Each name once, in the order given. They include `java.class.path`, `sun.java.command` and `jdk.module.*`, and
+    /// override the VM's defaults.
+    pub properties: Vec<(String, String)>,
+    pub assertions: Assertions,
+    /// The bytes of Java stack for a thread that asks for no size of its own.
+    pub stack_size: usize,
+    /// Jars and folders that the boot loader searches after the JDK's modules.
+    pub boot_class_path: Vec<PathBuf>,
+    pub verify_application_classes: bool,
+    pub verify_boot_classes: bool,
+    pub enable_preview: bool,
+    pub verbose_class: bool,
+    /// Leave SIGINT, SIGTERM, SIGHUP and SIGQUIT alone.
+    pub reduce_signal_usage: bool,
+    pub active_processor_count: Option<usize>,
+    pub helpful_null_pointer_messages: bool,
+    pub max_stack_trace_depth: usize,
+    pub exit_on_out_of_memory: bool,
+    /// Each is `JAR` or `JAR=OPTIONS`.
+    pub java_agents: Vec<String>,
+    /// The options as `RuntimeMXBean` and `JVM_GetVmArguments` report them.
+    pub vm_arguments: Vec<String>,
+    pub heap: HeapOptions,
+    pub jit: JitOptions,
+}
+
+/// The `-ea` family. Rules are in the order given, and a later one overrides an earlier one of the same name.
+#[derive(Clone, Debug, Default)]
+pub struct Assertions {
+    pub application_default: bool,
+    pub system_default: bool,
+    /// Class names with dots.
+    pub classes: Vec<(String, bool)>,
+    /// Package names with dots. A rule covers subpackages, except the empty name, which is the unnamed package.
+    pub packages: Vec<(String, bool)>,
+}
+
+impl Assertions {
+    /// Whether assertions are on in the class with the dotted name `class`.
+    pub fn enabled_in(&self, class: &str, is_system_class: bool) -> bool {
+        let rule = |rules: &[(String, bool)], name: &str| rules.iter().rfind(|rule| rule.0 == name).map(|rule| rule.1);
+        let mut packages =
+            class.rmatch_indices('.').map(|(dot, _)| &class[..dot]).chain((!class.contains('.')).then_some(""));
+        rule(&self.classes, class)
+            .or_else(|| packages.find_map(|package| rule(&self.packages, package)))
+            .unwrap_or(if is_system_class { self.system_default } else { self.application_default })
+    }
+}
+
+impl VmOptions {
+    /// The flags that set one field. The launcher handles those that become properties or assertion rules.
+    pub const FLAGS: &[Flag<VmOptions>] = &[
+        flag("-Xss", "SIZE", "stack size of a thread", |o, v| o.set_stack_size(size(v)?)),
+        flag("-XX:ThreadStackSize=", "KIB", "the same, in KiB", |o, v| o.set_stack_size(size(v)?.saturating_mul(1024))),
+        flag("-Xbootclasspath/a:", "PATH", "append to the boot class path", |o, v| {
+            o.boot_class_path.extend(std::env::split_paths(v));
+            Ok(())
+        }),
+        flag("-javaagent:", "JAR[=OPTIONS]", "load a Java agent", |o, v| {
+            o.java_agents.push(v.to_owned());
+            Ok(())
+        }),
+        flag("--enable-preview", "", "allow preview features", |o, v| switch(&mut o.enable_preview, v)),
+        flag("-Xverify:", "none|remote|all", "which classes to verify", |o, v| {
+            (o.verify_application_classes, o.verify_boot_classes) = match v {
+                "none" => (false, false),
+                "remote" => (true, false),
+                "all" => (true, true),
+                _ => return Err("use none, remote or all".into()),
+            };
+            Ok(())
+        }),
+        flag("-XX:+BytecodeVerificationRemote", "", "verify application classes", |o, v| {
+            switch(&mut o.verify_application_classes, v)
+        }),
+        flag("-XX:+BytecodeVerificationLocal", "", "verify boot classes", |o, v| switch(&mut o.verify_boot_classes, v)),
+        flag("-verbose:class", "", "print each class as it loads", |o, v| switch(&mut o.verbose_class, v)),
+        flag("-XX:+ReduceSignalUsage", "", "leave signals alone (also -Xrs)", |o, v| {
+            switch(&mut o.reduce_signal_usage, v)
+        }),
+        flag("-XX:ActiveProcessorCount=", "N", "the processor count to report", |o, v| {
+            let count = dexel_flags::number::<isize>(v)?;
+            assign(&mut o.active_processor_count, Ok((count > 0).then_some(count as usize)))
+        }),
+        flag("-XX:+ShowCodeDetailsInExceptionMessages", "", "say what was null", |o, v| {
+            switch(&mut o.helpful_null_pointer_messages, v)
+        }),
+        flag("-XX:MaxJavaStackTraceDepth=", "N", "most frames in a stack trace; 0 for all", |o, v| {
+            let depth = dexel_flags::number::<isize>(v)?;
+            assign(&mut o.max_stack_trace_depth, Ok(if depth > 0 { depth as usize } else { usize::MAX }))
+        }),
+        flag("-XX:+ExitOnOutOfMemoryError", "", "exit with status 3 when the heap is full", |o, v| {
+            switch(&mut o.exit_on_out_of_memory, v)
+        }),
+    ];
+
+    pub fn new(java_home: PathBuf, feature_version: u32) -> VmOptions {
+        VmOptions {
+            java_home,
+            feature_version,
+            properties: Vec::new(),
+            assertions: Assertions::default(),
+            stack_size: DEFAULT_STACK_SIZE,
+            boot_class_path: Vec::new(),
+            verify_application_classes: true,
+            verify_boot_classes: false,
+            enable_preview: false,
+            verbose_class: false,
+            reduce_signal_usage: false,
+            active_processor_count: None,
+            helpful_null_pointer_messages: true,
+            max_stack_trace_depth: 1024,
+            exit_on_out_of_memory: false,
+            java_agents: Vec::new(),
+            vm_arguments: Vec::new(),
+            heap: HeapOptions::default(),
+            jit: JitOptions::default(),
+        }
+    }
+
+    /// Applies `argument` and answers true if it is a flag of the VM, the heap or the compilers.
+    pub fn parse_flag(&mut self, argument: &str) -> Result<bool, String> {
+        Ok(dexel_flags::apply(VmOptions::FLAGS, self, argument)?
+            || self.heap.parse_flag(argument)?
+            || self.jit.parse_flag(argument)?)
+    }
+
+    pub fn property(&self, name: &str) -> Option<&str> {
+        self.properties.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn set_property(&mut self, name: &str, value: impl Into<String>) {
+        match self.properties.iter_mut().find(|(other, _)| other == name) {
+            Some((_, old)) => *old = value.into(),
+            None => self.properties.push((name.to_owned(), value.into())),
+        }
+    }
+
+    fn set_stack_size(&mut self, bytes: usize) -> Result<(), String> {
+        self.stack_size = match bytes {
+            0 => DEFAULT_STACK_SIZE,
+            0x2_0000..=0x4000_0000 => bytes,
+            _ => return Err("a stack holds from 128k to 1g".into()),
+        };
+        Ok(())
+    }
+}
