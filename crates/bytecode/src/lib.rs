@@ -1,7 +1,19 @@
 //! The register bytecode: the one form of a method that the interpreter, the compilers and the dexer see.
 
+#![forbid(unsafe_code)]
+
+mod blocks;
 mod code;
 mod insn;
+mod liveness;
+mod operands;
+mod print;
+mod reference_map;
 
+pub use blocks::{Block, Blocks};
 pub use code::{Argument, CATCH_ANY, Code, CodeBuf, Handler, LocalRange, SwitchTable};
 pub use insn::{Insn, NO_REGISTER, Op, Type};
+pub use liveness::{LiveBuf, LiveSet, Liveness, Point};
+pub use operands::{Operand, PoolKind};
+pub use print::PoolNames;
+pub use reference_map::ReferenceMaps;
