@@ -1,4 +1,4 @@
-//! DEX files: a zero-copy reader ([`read`]), classes in memory ([`model`]) and a writer.
+//! DEX files: a zero-copy reader ([`read`]), classes in memory ([`model`]) and a [`Writer`].
 
 #![forbid(unsafe_code)]
 
@@ -9,9 +9,11 @@ mod layout;
 pub mod model;
 mod opcode;
 pub mod read;
+mod write;
 
 pub use error::{Error, Result};
 pub use instruction::{ArrayPayload, CodeUnits, Decoded, Instruction, SwitchPayload};
 pub use layout::{HandleKind, Visibility};
 pub use opcode::{Flow, Format, IndexKind, Opcode};
 pub use read::DexFile;
+pub use write::Writer;

@@ -63,6 +63,17 @@ pub enum IndexKind {
     MethodHandle,
 }
 
+impl IndexKind {
+    pub(crate) const ALL: [IndexKind; 8] = {
+        use IndexKind::*;
+        [None, String, Type, Field, Method, Proto, CallSite, MethodHandle]
+    };
+
+    pub(crate) fn name(self) -> &'static str {
+        ["no", "string", "type", "field", "method", "prototype", "call site", "method handle"][self as usize]
+    }
+}
+
 /// Where control can go after an instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Flow {

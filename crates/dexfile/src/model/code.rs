@@ -1,7 +1,7 @@
 //! Encoded code that still lacks its indexes. Addresses count code units.
 
 use super::{StringId, TypeId};
-use crate::IndexKind;
+use crate::{Format, IndexKind, Instruction};
 use smallvec::SmallVec;
 
 #[derive(Clone, Default, Debug)]
@@ -25,6 +25,23 @@ pub struct Reference {
     pub address: u32,
     pub kind: IndexKind,
     pub id: u32,
+}
+
+impl Reference {
+    /// Appends those of an instruction at `address`, whose indexes are ids.
+    pub(super) fn note(instruction: &Instruction, address: u32, references: &mut Vec<Reference>) {
+        let kind = instruction.opcode.index_kind();
+        if kind != IndexKind::None {
+            references.push(Reference { address: address + 1, kind, id: instruction.index });
+            if matches!(instruction.opcode.format(), Format::F45cc | Format::F4rcc) {
+                references.push(Reference {
+                    address: address + 3,
+                    kind: IndexKind::Proto,
+                    id: instruction.literal as u32,
+                });
+            }
+        }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Debug)]
