@@ -1,0 +1,8 @@
+//! Where generated code and the runtime meet: calls in both directions, frames and exceptions.
+
+mod call;
+pub mod native;
+pub(crate) mod roots;
+pub(crate) mod service;
+pub mod stack;
+pub mod unwind;

@@ -1,0 +1,19 @@
+//! Loading, linking and initializing classes, and resolving what their code names (JVMS chapter 5).
+
+pub mod access;
+pub mod arrays;
+pub mod boot_path;
+mod constraints;
+pub mod define;
+pub mod dispatch;
+pub mod dynamic;
+mod initialize;
+mod layout;
+mod load;
+pub mod lookup;
+pub mod mirror;
+pub mod pool;
+pub mod resolve;
+pub mod site;
+mod verify;
+mod vtable;

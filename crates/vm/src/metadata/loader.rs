@@ -1,0 +1,198 @@
+//! A class loader: the classes that it knows, their packages, and the memory that they live in.
+
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
+
+use dexel_abi::Ref;
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+
+use super::arena::{Arena, Link, Ptr, address_of};
+use super::module::{Module, Package};
+use crate::{Class, Global, Handle, Java, Symbol, Thread, Weak, field};
+
+const FIRST_CELLS: usize = 12;
+const MOST_CELLS: usize = 1020;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LoaderKind {
+    Boot,
+    Platform,
+    Application,
+    /// The only kind that can die.
+    Custom,
+}
+
+pub struct Loader {
+    pub kind: LoaderKind,
+    /// None for the boot loader.
+    object: Option<Weak>,
+    /// Every class that this loader has defined or been the initiating loader of.
+    pub(crate) classes: Mutex<HashMap<Symbol, Ptr<Class>>>,
+    packages: Mutex<HashMap<Symbol, &'static Package>>,
+    pub(crate) modules: Mutex<Vec<&'static Module>>,
+    unnamed_module: Link<Module>,
+    cells: Mutex<Cells>,
+    pub(crate) fixed: Arena,
+    pub(crate) changing: Arena,
+}
+
+/// The newest of a chain of fixed `Object[]`, each of which holds the one before in its first element.
+#[derive(Default)]
+struct Cells {
+    chunk: Ref,
+    used: usize,
+    capacity: usize,
+    /// Keeps the chain alive for a loader that never dies. Other chains hang from their `ClassLoader`.
+    root: Option<Global>,
+}
+
+static LOADER_STORAGE: Arena = Arena::changing();
+static LOADERS: Mutex<Vec<&'static Loader>> = Mutex::new(Vec::new());
+
+impl PartialEq for Loader {
+    fn eq(&self, other: &Loader) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Loader {
+    fn new(kind: LoaderKind, object: Option<Weak>) -> &'static Loader {
+        let loader = LOADER_STORAGE.put(Loader {
+            kind,
+            object,
+            classes: Mutex::default(),
+            packages: Mutex::default(),
+            modules: Mutex::default(),
+            unnamed_module: Link::none(),
+            cells: Mutex::default(),
+            fixed: Arena::fixed(),
+            changing: Arena::changing(),
+        });
+        loader.unnamed_module.set(Some(Module::create(loader, None)));
+        loader
+    }
+
+    pub fn boot() -> &'static Loader {
+        static BOOT: OnceLock<&'static Loader> = OnceLock::new();
+        BOOT.get_or_init(|| Loader::new(LoaderKind::Boot, None))
+    }
+
+    /// The loader for a `ClassLoader` object or null.
+    pub fn of_object(object: Handle) -> &'static Loader {
+        if object.is_null() {
+            return Loader::boot();
+        }
+        let slot = field!("java/lang/ClassLoader", "vmLoader");
+        if object.get_volatile::<i32>(slot) == 0 {
+            let mut loaders = LOADERS.lock();
+            if object.get::<i32>(slot) == 0 {
+                let class = object.class();
+                let kind = match class.name.bytes() {
+                    _ if !class.loader().is_boot() => LoaderKind::Custom,
+                    b"jdk/internal/loader/ClassLoaders$PlatformClassLoader" => LoaderKind::Platform,
+                    b"jdk/internal/loader/ClassLoaders$AppClassLoader" => LoaderKind::Application,
+                    _ => LoaderKind::Custom,
+                };
+                let loader = Loader::new(kind, Some(Weak::new(object)));
+                loaders.push(loader);
+                object.set_volatile(slot, address_of(loader) as i32);
+            }
+        }
+        // SAFETY: the hidden field holds the address stored above.
+        unsafe { &*(object.get::<i32>(slot) as usize as *const Loader) }
+    }
+
+    /// The boot loader, then all others.
+    pub fn all() -> Vec<&'static Loader> {
+        [Loader::boot()].into_iter().chain(LOADERS.lock().iter().copied()).collect()
+    }
+
+    pub fn is_boot(&self) -> bool {
+        self.kind == LoaderKind::Boot
+    }
+
+    /// The `ClassLoader`, or null for the boot loader.
+    pub fn object(&self, thread: &Thread) -> Handle {
+        self.object.as_ref().map_or(Handle::NULL, |object| object.get(thread))
+    }
+
+    /// How error messages name it.
+    pub fn description(&self, thread: &Thread) -> String {
+        let Some(object) = self.object(thread).non_null() else { return "'bootstrap'".to_owned() };
+        let name = object.get_ref(thread, field!("java/lang/ClassLoader", "nameAndId"));
+        name.non_null().map_or_else(|| object.class().external_name(), Handle::to_text)
+    }
+
+    /// The class that this loader is recorded as giving for `name`. Any thread may ask.
+    pub fn find_loaded(&self, name: Symbol) -> Option<&'static Class> {
+        self.classes.lock().get(&name).map(|class| class.get())
+    }
+
+    /// The named classes that this loader has defined.
+    pub fn defined_classes(&'static self) -> Vec<&'static Class> {
+        self.classes.lock().values().map(|class| class.get()).filter(|class| class.loader() == self).collect()
+    }
+
+    pub fn unnamed_module(&self) -> &'static Module {
+        self.unnamed_module.get().expect("made with the loader")
+    }
+
+    /// A package that has a module or a class. Names are in internal form.
+    pub fn find_package(&self, name: &[u8]) -> Option<&'static Package> {
+        self.packages.lock().get(&Symbol::find(name)?).copied()
+    }
+
+    pub fn packages(&self) -> Vec<&'static Package> {
+        self.packages.lock().values().copied().collect()
+    }
+
+    /// The package, which is put in `module` if it is new.
+    pub(crate) fn package(&self, name: &[u8], module: &'static Module) -> &'static Package {
+        let name = Symbol::intern(name);
+        self.packages.lock().entry(name).or_insert_with(|| self.changing.put(Package::new(name, module)))
+    }
+
+    /// Keeps `value` alive for as long as this loader, in a slot that never moves, and gives the slot's address.
+    pub fn new_cell(&self, thread: &Thread, value: Handle) -> Java<u32> {
+        loop {
+            let capacity = {
+                let mut cells = self.cells.lock();
+                if cells.used < cells.capacity {
+                    let chunk = thread.handle(cells.chunk);
+                    chunk.set_element(thread, cells.used, value);
+                    cells.used += 1;
+                    return Ok((chunk.data_address() + 4 * (cells.used - 1)) as u32);
+                }
+                (2 * cells.capacity + 4).clamp(FIRST_CELLS, MOST_CELLS)
+            };
+            let chunk = thread.new_fixed_object_array(capacity)?;
+            let mut cells = self.cells.lock();
+            if cells.used == cells.capacity {
+                chunk.set_element(thread, 0, thread.handle(cells.chunk));
+                let root = (self.kind != LoaderKind::Custom).then(|| Global::new(chunk));
+                if root.is_none() {
+                    self.object(thread).set_ref(thread, field!("java/lang/ClassLoader", "vmCells"), chunk);
+                }
+                *cells = Cells { chunk: chunk.raw(), used: 1, capacity, root };
+            }
+        }
+    }
+}
+
+/// The object in a cell from [`Loader::new_cell`]. The handle lasts as long as the loader.
+pub fn cell_value(cell: u32) -> Handle {
+    // SAFETY: a cell is an element of a fixed array, which the collector keeps up to date.
+    unsafe { Handle::from_word(cell as usize) }
+}
+
+/// The address of a cell that always holds null.
+pub const NULL_CELL: u32 = dexel_abi::memory::GLOBALS as u32;
+
+impl Class {
+    /// The cell that holds this class's mirror.
+    pub fn mirror_cell(&self) -> u32 {
+        debug_assert_ne!(self.header.mirror.load(Ordering::Relaxed), 0);
+        address_of(&self.header.mirror)
+    }
+}

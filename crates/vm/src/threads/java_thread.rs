@@ -1,0 +1,215 @@
+//! The life of a `java.lang.Thread`: starting, ending, its status, sleeping, parking and interrupts.
+
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use super::thread::STACK_RESERVE;
+use crate::{Error, Global, Handle, Java, Thread, field, method, os, version, vm};
+
+const SMALLEST_STACK: usize = 64 << 10;
+
+/// The values of `Thread.threadStatus`, which are JVMTI's thread state bits.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[repr(i32)]
+pub enum Status {
+    Terminated = 0x2,
+    Runnable = 0x5,
+    Sleeping = 0xe1,
+    Waiting = 0x191,
+    TimedWaiting = 0x1a1,
+    Parked = 0x291,
+    TimedParked = 0x2a1,
+    Blocked = 0x401,
+}
+
+/// Live threads that are not daemons.
+static USER_THREADS: AtomicU32 = AtomicU32::new(0);
+
+struct Start {
+    thread: &'static Thread,
+    object: Global,
+}
+
+extern "C" fn run_started(start: *mut c_void) -> *mut c_void {
+    // SAFETY: `start_thread` passed a boxed `Start` to this thread alone.
+    let Start { thread, object } = *unsafe { Box::from_raw(start.cast::<Start>()) };
+    thread.attach();
+    thread.set_object(object.handle());
+    drop(object);
+    let _ = method!("java/lang/Thread", "run", "()V").call_virtual(thread, &[thread.object().into()]);
+    thread.end();
+    std::ptr::null_mut()
+}
+
+/// Starts a detached OS thread.
+pub fn spawn_os_thread(
+    stack_size: usize,
+    body: extern "C" fn(*mut c_void) -> *mut c_void,
+    argument: *mut c_void,
+) -> bool {
+    // SAFETY: the attribute object is initialized before use and destroyed after.
+    unsafe {
+        let (mut attributes, mut id) = (std::mem::zeroed(), 0);
+        libc::pthread_attr_init(&mut attributes);
+        libc::pthread_attr_setdetachstate(&mut attributes, libc::PTHREAD_CREATE_DETACHED);
+        libc::pthread_attr_setstacksize(&mut attributes, stack_size.max(SMALLEST_STACK).saturating_add(STACK_RESERVE));
+        let status = libc::pthread_create(&mut id, &attributes, body, argument);
+        libc::pthread_attr_destroy(&mut attributes);
+        status == 0
+    }
+}
+
+/// Waits until every thread that is not a daemon has ended.
+pub fn await_user_threads() {
+    loop {
+        match USER_THREADS.load(Ordering::SeqCst) {
+            0 => return,
+            count => os::futex_wait(&USER_THREADS, count, None),
+        }
+    }
+}
+
+impl Thread {
+    /// The record of a `java.lang.Thread` that is alive.
+    pub fn of_object(object: Handle) -> Option<&'static Thread> {
+        let address = object.get_volatile::<i64>(field!("java/lang/Thread", "eetop"));
+        // SAFETY: the field holds zero or the address of a record, and records are never freed.
+        unsafe { (address as *const Thread).as_ref() }
+    }
+
+    /// Makes `object` stand for this record.
+    pub fn bind_object(&self, object: Handle) {
+        object.set_volatile(field!("java/lang/Thread", "eetop"), std::ptr::from_ref(self) as i64);
+    }
+
+    /// Marks a constructed thread object as running. A user thread then keeps the VM alive until it ends.
+    pub fn announce(object: Handle) {
+        version::set_thread_status(object, Status::Runnable as i32);
+        if !version::is_daemon(object) {
+            USER_THREADS.fetch_add(1, Ordering::SeqCst);
+        }
+    }
+
+    fn withdraw(object: Handle) {
+        if !version::is_daemon(object) && USER_THREADS.fetch_sub(1, Ordering::SeqCst) == 1 {
+            os::futex_wake_all(&USER_THREADS);
+        }
+    }
+
+    /// `Thread.start0`.
+    pub fn start_thread(&self, object: Handle) -> Java<()> {
+        const NO_THREAD: &str =
+            "unable to create native thread: possibly out of memory or process/resource limits reached";
+        if Thread::of_object(object).is_some() {
+            return self.throw_bare(Error::IllegalThreadState);
+        }
+        let Ok(thread) = Thread::reserve() else { return self.throw(Error::OutOfMemory, NO_THREAD) };
+        thread.park_event.take();
+        thread.bind_object(object);
+        Thread::announce(object);
+        let stack_size = version::requested_stack_size(object).unwrap_or(vm().options.stack_size);
+        let start = Box::into_raw(Box::new(Start { thread, object: Global::new(object) }));
+        if spawn_os_thread(stack_size, run_started, start.cast()) {
+            return Ok(());
+        }
+        // SAFETY: no thread was started, so the box is still ours.
+        drop(unsafe { Box::from_raw(start) });
+        object.set_volatile(field!("java/lang/Thread", "eetop"), 0i64);
+        version::set_thread_status(object, 0);
+        Thread::withdraw(object);
+        thread.release();
+        self.throw(Error::OutOfMemory, NO_THREAD)
+    }
+
+    /// Reports an uncaught exception, ends the Java thread, wakes those who join it, and detaches.
+    pub fn end(&'static self) {
+        let object = self.carrier_object();
+        if let Some(exception) = self.take_exception() {
+            let dispatch = method!("java/lang/Thread", "dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
+            if dispatch.call(self, &[object.into(), exception.into()]).is_err()
+                && let Some(second) = self.take_exception()
+            {
+                let name = object.get_ref(self, field!("java/lang/Thread", "name")).to_text();
+                let class = second.class().external_name();
+                eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+            }
+        }
+        let _ = method!("java/lang/Thread", "exit", "()V").call(self, &[object.into()]);
+        self.take_exception();
+        let _ = self.synchronized(object, || {
+            self.set_status(Status::Terminated);
+            object.set_volatile(field!("java/lang/Thread", "eetop"), 0i64);
+            self.monitor_notify(object, true)
+        });
+        Thread::withdraw(object);
+        self.detach();
+    }
+
+    pub(super) fn set_status(&self, status: Status) {
+        let object = self.header.carrier.get();
+        if !object.is_null() {
+            version::set_thread_status(Handle::of_slot(&object), status as i32);
+        }
+    }
+
+    pub(super) fn with_status(&self, status: Status, work: impl FnOnce()) {
+        self.set_status(status);
+        work();
+        self.set_status(Status::Runnable);
+    }
+
+    fn is_interrupted(&self) -> bool {
+        let object = self.header.carrier.get();
+        Handle::of_slot(&object).get_volatile::<u8>(field!("java/lang/Thread", "interrupted")) != 0
+    }
+
+    /// Clears the interrupt flag, and tells whether it was set.
+    pub(super) fn take_interrupt(&self) -> bool {
+        let was_set = self.is_interrupted();
+        if was_set {
+            self.carrier_object().set_volatile(field!("java/lang/Thread", "interrupted"), 0u8);
+        }
+        was_set
+    }
+
+    /// Wakes the thread after Java code has set its interrupt flag.
+    pub fn interrupt(&self) {
+        self.wake_event.grant();
+        self.park_event.grant();
+    }
+
+    /// Blocks until `is_done`, an interrupt or the deadline.
+    pub(super) fn await_wake(&self, deadline: Option<Instant>, is_done: impl Fn() -> bool) {
+        while !is_done() && !self.is_interrupted() {
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            if left == Some(Duration::ZERO) {
+                break;
+            }
+            self.blocking(|| self.wake_event.wait(left));
+        }
+    }
+
+    /// `Thread.sleep`.
+    pub fn sleep(&self, duration: Duration) -> Java<()> {
+        if duration.is_zero() {
+            self.blocking(std::thread::yield_now);
+        } else {
+            self.with_status(Status::Sleeping, || self.await_wake(Instant::now().checked_add(duration), || false));
+        }
+        if self.take_interrupt() { self.throw(Error::Interrupted, "sleep interrupted") } else { Ok(()) }
+    }
+
+    /// `Unsafe.park`.
+    pub fn park(&self, timeout: Option<Duration>) {
+        if self.park_event.take() || self.is_interrupted() || timeout == Some(Duration::ZERO) {
+            return;
+        }
+        let status = if timeout.is_some() { Status::TimedParked } else { Status::Parked };
+        self.with_status(status, || self.blocking(|| self.park_event.wait(timeout)));
+    }
+
+    pub fn unpark(&self) {
+        self.park_event.grant();
+    }
+}

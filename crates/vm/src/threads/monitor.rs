@@ -1,0 +1,303 @@
+//! Locks, wait sets and identity hashes, which share an object's status word.
+//!
+//! An object gets a `Monitor` when it is contended, waited on, or both locked and hashed. Any thread may inflate
+//! by one compare-and-swap, because owners change a thin word only that way too. Idle monitors go at each pause.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use dexel_abi::Ref;
+use dexel_abi::object::status::{HASHED, INFLATED, RECURSION_MASK, RECURSION_ONE, TAG_BITS, TAG_MASK, THIN};
+use parking_lot::lock_api::RawMutex as _;
+use parking_lot::{Mutex, RawMutex};
+
+use super::java_thread::Status;
+use crate::{Error, Handle, Java, Thread, os};
+
+const SPINS_BEFORE_INFLATING: u32 = 100;
+const MOST_MONITORS: usize = 1 << 26;
+
+struct Monitor {
+    lock: RawMutex,
+    /// The owner's lock word, or zero.
+    owner: AtomicU32,
+    /// Entries beyond the first.
+    recursions: AtomicU32,
+    hash: AtomicU32,
+    /// Threads that are blocked on it or waiting in it, and so need it to survive pauses.
+    users: AtomicU32,
+    object: AtomicU32,
+    waiters: Mutex<VecDeque<&'static Thread>>,
+}
+
+struct Indexes {
+    used: Vec<u32>,
+    free: Vec<u32>,
+    made: u32,
+}
+
+static INDEXES: Mutex<Indexes> = Mutex::new(Indexes { used: Vec::new(), free: Vec::new(), made: 0 });
+
+fn slot(index: u32) -> *mut Monitor {
+    static TABLE: OnceLock<usize> = OnceLock::new();
+    let table = TABLE.get_or_init(|| {
+        os::map_anywhere(MOST_MONITORS * size_of::<Monitor>()).unwrap_or_else(|_| os::fatal("no memory for monitors"))
+    });
+    (*table as *mut Monitor).wrapping_add(index as usize)
+}
+
+fn monitor_at(index: u32) -> &'static Monitor {
+    // SAFETY: indexes come only from `inflate`, which has written the slot.
+    unsafe { &*slot(index) }
+}
+
+/// The object's monitor, made if need be. Valid until the next safepoint, unless locked or counted in `users`.
+fn inflate(object: Handle) -> &'static Monitor {
+    loop {
+        let word = object.status().load(Ordering::Acquire);
+        if word & TAG_MASK == INFLATED {
+            return monitor_at(word >> TAG_BITS);
+        }
+        let is_locked = word & TAG_MASK == THIN && word != 0;
+        let monitor = Monitor {
+            lock: RawMutex::INIT,
+            owner: AtomicU32::new(if is_locked { word & !RECURSION_MASK } else { 0 }),
+            recursions: AtomicU32::new(if is_locked { (word & RECURSION_MASK) >> TAG_BITS } else { 0 }),
+            hash: AtomicU32::new(if word & TAG_MASK == HASHED { word >> TAG_BITS } else { 0 }),
+            users: AtomicU32::new(0),
+            object: AtomicU32::new(object.raw().0),
+            waiters: Mutex::default(),
+        };
+        if is_locked {
+            monitor.lock.lock();
+        }
+        let mut indexes = INDEXES.lock();
+        let index = indexes.free.pop().unwrap_or_else(|| {
+            if indexes.made as usize == MOST_MONITORS {
+                os::fatal("too many monitors are in use");
+            }
+            indexes.made += 1;
+            indexes.made - 1
+        });
+        // SAFETY: the slot is in the table and unused; what it held owns no memory (see `retire`).
+        unsafe { slot(index).write(monitor) };
+        if swap_status(object, word, index << TAG_BITS | INFLATED) {
+            indexes.used.push(index);
+        } else {
+            indexes.free.push(index);
+        }
+    }
+}
+
+#[inline]
+fn swap_status(object: Handle, from: u32, to: u32) -> bool {
+    object.status().compare_exchange(from, to, Ordering::AcqRel, Ordering::Relaxed).is_ok()
+}
+
+/// Keeps the monitors for which `keep` holds. Only during a pause.
+fn retire(mut keep: impl FnMut(&Monitor) -> bool) {
+    let Indexes { used, free, .. } = &mut *INDEXES.lock();
+    used.retain(|&index| {
+        let monitor = monitor_at(index);
+        let kept = keep(monitor);
+        if !kept {
+            *monitor.waiters.lock() = VecDeque::new();
+            free.push(index);
+        }
+        kept
+    });
+}
+
+pub(super) fn deflate_idle() {
+    retire(|monitor| {
+        let is_busy = monitor.lock.is_locked() || monitor.users.load(Ordering::Relaxed) != 0;
+        if !is_busy {
+            let object = Ref(monitor.object.load(Ordering::Relaxed));
+            let hash = monitor.hash.load(Ordering::Relaxed);
+            let word = if hash == 0 { 0 } else { hash << TAG_BITS | HASHED };
+            Handle::of_slot(&object).status().store(word, Ordering::Relaxed);
+        }
+        is_busy
+    });
+}
+
+pub(crate) fn sweep(survivor: &mut dyn FnMut(Ref) -> Option<Ref>) {
+    retire(|monitor| {
+        let moved = survivor(Ref(monitor.object.load(Ordering::Relaxed)));
+        moved.inspect(|moved| monitor.object.store(moved.0, Ordering::Relaxed)).is_some()
+    });
+}
+
+/// The lock word of the thread that holds the object's lock, or zero.
+pub fn owner_of(object: Handle) -> u32 {
+    let word = object.status().load(Ordering::Acquire);
+    match word & TAG_MASK {
+        THIN => word & !RECURSION_MASK,
+        INFLATED => monitor_at(word >> TAG_BITS).owner.load(Ordering::Relaxed),
+        _ => 0,
+    }
+}
+
+fn fresh_hash(thread: &Thread) -> u32 {
+    thread_local!(static STATE: Cell<u32> = const { Cell::new(0) });
+    loop {
+        let mut state = STATE.get();
+        if state == 0 {
+            state = thread.header.lock_word.get().wrapping_mul(0x9e37_79b9) | 1;
+        }
+        state ^= state << 13;
+        state ^= state >> 17;
+        state ^= state << 5;
+        STATE.set(state);
+        if state >> TAG_BITS != 0 {
+            return state >> TAG_BITS;
+        }
+    }
+}
+
+impl Thread {
+    /// Not a safepoint.
+    pub fn identity_hash(&self, object: Handle) -> i32 {
+        loop {
+            let word = object.status().load(Ordering::Acquire);
+            if word & TAG_MASK == HASHED {
+                return (word >> TAG_BITS) as i32;
+            } else if word == 0 {
+                swap_status(object, 0, fresh_hash(self) << TAG_BITS | HASHED);
+            } else {
+                let hash = &inflate(object).hash;
+                if hash.load(Ordering::Relaxed) == 0 {
+                    let _ = hash.compare_exchange(0, fresh_hash(self), Ordering::Relaxed, Ordering::Relaxed);
+                }
+                return hash.load(Ordering::Relaxed) as i32;
+            }
+        }
+    }
+
+    pub fn holds_lock(&self, object: Handle) -> bool {
+        owner_of(object) == self.header.lock_word.get()
+    }
+
+    pub fn monitor_enter(&self, object: Handle) {
+        let mine = self.header.lock_word.get();
+        for _ in 0..SPINS_BEFORE_INFLATING {
+            let word = object.status().load(Ordering::Acquire);
+            let is_mine = word & !RECURSION_MASK == mine;
+            if word & TAG_MASK != THIN || is_mine && word & RECURSION_MASK == RECURSION_MASK {
+                break;
+            }
+            if word == 0 && swap_status(object, 0, mine) || is_mine && swap_status(object, word, word + RECURSION_ONE) {
+                return;
+            }
+            std::hint::spin_loop();
+        }
+        let monitor = inflate(object);
+        if monitor.owner.load(Ordering::Relaxed) == mine {
+            monitor.recursions.fetch_add(1, Ordering::Relaxed);
+        } else {
+            self.acquire(monitor, object);
+        }
+    }
+
+    fn acquire(&self, monitor: &Monitor, object: Handle) {
+        if !monitor.lock.try_lock() {
+            monitor.users.fetch_add(1, Ordering::Relaxed);
+            self.blocked_on.set(object.raw());
+            self.with_status(Status::Blocked, || self.blocking(|| monitor.lock.lock()));
+            self.blocked_on.set(Ref::NULL);
+            monitor.users.fetch_sub(1, Ordering::Relaxed);
+        }
+        monitor.owner.store(self.header.lock_word.get(), Ordering::Relaxed);
+    }
+
+    pub fn monitor_exit(&self, object: Handle) -> Java<()> {
+        let mine = self.header.lock_word.get();
+        let word = object.status().load(Ordering::Acquire);
+        if word & !RECURSION_MASK == mine
+            && swap_status(object, word, if word == mine { 0 } else { word - RECURSION_ONE })
+        {
+            return Ok(());
+        }
+        let monitor = self.owned_monitor(object)?;
+        match monitor.recursions.load(Ordering::Relaxed) {
+            0 => release(monitor),
+            recursions => monitor.recursions.store(recursions - 1, Ordering::Relaxed),
+        }
+        Ok(())
+    }
+
+    /// Runs `work` while holding the object's lock.
+    pub fn synchronized<T>(&self, object: Handle, work: impl FnOnce() -> Java<T>) -> Java<T> {
+        self.monitor_enter(object);
+        let result = work();
+        self.monitor_exit(object)?;
+        result
+    }
+
+    fn check_owner(&self, object: Handle) -> Java<()> {
+        if self.holds_lock(object) {
+            Ok(())
+        } else {
+            self.throw(Error::IllegalMonitorState, "current thread is not owner")
+        }
+    }
+
+    fn owned_monitor(&self, object: Handle) -> Java<&'static Monitor> {
+        self.check_owner(object)?;
+        Ok(inflate(object))
+    }
+
+    /// `Object.wait`.
+    pub fn monitor_wait(&self, object: Handle, timeout: Option<Duration>) -> Java<()> {
+        let monitor = self.owned_monitor(object)?;
+        if self.take_interrupt() {
+            return self.throw_bare(Error::Interrupted);
+        }
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        self.notified.store(false, Ordering::Relaxed);
+        monitor.users.fetch_add(1, Ordering::Relaxed);
+        monitor.waiters.lock().push_back(self.as_static());
+        let recursions = monitor.recursions.swap(0, Ordering::Relaxed);
+        self.blocked_on.set(object.raw());
+        self.with_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting }, || {
+            release(monitor);
+            self.await_wake(deadline, || self.notified.load(Ordering::Acquire));
+        });
+        self.blocked_on.set(Ref::NULL);
+        self.acquire(monitor, object);
+        monitor.recursions.store(recursions, Ordering::Relaxed);
+        monitor.users.fetch_sub(1, Ordering::Relaxed);
+        // Notifying needs the lock, so the answer is final now. A notified thread keeps its interrupt for later.
+        if !self.notified.load(Ordering::Acquire) {
+            monitor.waiters.lock().retain(|&waiter| !std::ptr::eq(waiter, self));
+            if self.take_interrupt() {
+                return self.throw_bare(Error::Interrupted);
+            }
+        }
+        Ok(())
+    }
+
+    /// `Object.notify` and `notifyAll`.
+    pub fn monitor_notify(&self, object: Handle, all: bool) -> Java<()> {
+        self.check_owner(object)?;
+        if object.status().load(Ordering::Acquire) & TAG_MASK == INFLATED {
+            let mut waiters = inflate(object).waiters.lock();
+            let count = if all { waiters.len() } else { waiters.len().min(1) };
+            for waiter in waiters.drain(..count) {
+                waiter.set_status(Status::Blocked);
+                waiter.notified.store(true, Ordering::Release);
+                waiter.wake_event.grant();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn release(monitor: &Monitor) {
+    monitor.owner.store(0, Ordering::Relaxed);
+    // SAFETY: the caller owns the monitor, so the lock is held on its behalf.
+    unsafe { monitor.lock.unlock() };
+}

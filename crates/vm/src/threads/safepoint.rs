@@ -1,0 +1,119 @@
+//! Stopping every thread.
+//!
+//! A thread is *running* (in Java or the runtime: it may touch objects) or *safe* (blocked or in native code: it may
+//! not). A pause raises every stack limit and waits until no thread is running. A thread announces that it runs
+//! before it looks for a pause, and a pause is announced before it looks at the threads, so one always sees the other.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use parking_lot::Mutex;
+
+use super::monitor;
+use super::thread::{Thread, all_threads};
+use crate::os;
+
+pub(super) const SAFE: u32 = 0;
+const RUNNING: u32 = 1;
+const SPINS_BEFORE_SLEEP: u32 = 200;
+
+/// Nonzero from the request for a pause to its end.
+static PAUSING: AtomicU32 = AtomicU32::new(0);
+/// Held for a whole pause.
+static ONE_PAUSE: Mutex<()> = Mutex::new(());
+
+impl Thread {
+    #[inline]
+    pub fn enter_safe_state(&self) {
+        self.state.store(SAFE, Ordering::SeqCst);
+        if PAUSING.load(Ordering::SeqCst) != 0 {
+            os::futex_wake_all(&self.state);
+        }
+    }
+
+    #[inline]
+    pub fn leave_safe_state(&self) {
+        self.state.store(RUNNING, Ordering::SeqCst);
+        if PAUSING.load(Ordering::SeqCst) != 0 {
+            self.sit_out_pause();
+        }
+    }
+
+    #[cold]
+    fn sit_out_pause(&self) {
+        while PAUSING.load(Ordering::SeqCst) != 0 {
+            self.enter_safe_state();
+            os::futex_wait(&PAUSING, 1, None);
+            self.state.store(RUNNING, Ordering::SeqCst);
+        }
+    }
+
+    /// Stops here if a pause is wanted. Objects may move.
+    #[inline]
+    pub fn poll(&self) {
+        if PAUSING.load(Ordering::SeqCst) != 0 {
+            self.sit_out_pause();
+        }
+    }
+
+    /// Runs `work`, which must not touch objects or handles, without holding off pauses. Objects may move.
+    #[inline]
+    pub fn blocking<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.enter_safe_state();
+        let result = work();
+        self.leave_safe_state();
+        result
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.state.load(Ordering::SeqCst) == RUNNING
+    }
+}
+
+/// Runs `work` in the safe state if the caller is a running thread, and plainly if it is any other.
+pub fn blocking<T>(work: impl FnOnce() -> T) -> T {
+    match Thread::current().filter(|thread| thread.is_running()) {
+        Some(thread) => thread.blocking(work),
+        None => work(),
+    }
+}
+
+/// Runs `work` when no pause is under way. The caller must not be running.
+pub(super) fn between_pauses(work: impl FnOnce()) {
+    let _no_pause = ONE_PAUSE.lock();
+    work();
+}
+
+/// Runs `work` while every other thread is stopped. Any thread may call it; for a running one it is a safepoint.
+pub fn stop_the_world<T>(work: impl FnOnce() -> T) -> T {
+    blocking(|| {
+        let _only_pause = ONE_PAUSE.lock();
+        let threads = all_threads();
+        for thread in &threads {
+            thread.header.stack_limit.store(usize::MAX, Ordering::SeqCst);
+        }
+        PAUSING.store(1, Ordering::SeqCst);
+        for thread in &threads {
+            wait_until_safe(thread);
+        }
+        monitor::deflate_idle();
+        let result = work();
+        for thread in &threads {
+            thread.header.stack_limit.store(thread.usual_limit.load(Ordering::Relaxed), Ordering::SeqCst);
+        }
+        PAUSING.store(0, Ordering::SeqCst);
+        os::futex_wake_all(&PAUSING);
+        result
+    })
+}
+
+fn wait_until_safe(thread: &Thread) {
+    let mut spins = 0;
+    while thread.is_running() {
+        if spins < SPINS_BEFORE_SLEEP {
+            spins += 1;
+            std::hint::spin_loop();
+        } else {
+            os::futex_wait(&thread.state, RUNNING, None);
+        }
+    }
+}
