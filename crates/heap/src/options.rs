@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use dexel_abi::memory::HEAP_SPAN;
+use dexel_flags::{Flag, assign, flag, number, size, switch, within};
 
-const KIB: usize = 1 << 10;
-const MIB: usize = 1 << 20;
+use crate::memory::{KIB, MIB};
 
 /// A composition of the collector's mechanisms.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -65,7 +65,8 @@ pub struct HeapOptions {
     pub target_utilization: f64,
     /// Objects of at least this size get pages of their own and never move.
     pub large_object_threshold: usize,
-    pub pause_goal: Duration,
+    /// If `None`, a millisecond, unless the program keeps a core busy and longer pauses would speed it up.
+    pub pause_goal: Option<Duration>,
     /// How many threads work in a pause; one for each core if `None`.
     pub parallel_threads: Option<usize>,
     /// The process counts as in the background once it has been idle this long. Zero means never.
@@ -95,8 +96,8 @@ impl Default for HeapOptions {
             min_free: 16 * MIB,
             max_free: HEAP_SPAN,
             target_utilization: 0.6,
-            large_object_threshold: 128 * KIB,
-            pause_goal: Duration::from_millis(2),
+            large_object_threshold: 32 * KIB,
+            pause_goal: None,
             parallel_threads: None,
             idle_delay: Duration::from_secs(2),
             disable_explicit: false,
@@ -110,30 +111,7 @@ impl Default for HeapOptions {
     }
 }
 
-type Setter = fn(&mut HeapOptions, &str) -> Result<(), String>;
-
-/// One command-line flag.
-pub struct Flag {
-    /// The flag up to its value. A switch is written `-XX:+Name`, and `-XX:-Name` turns it off.
-    pub prefix: &'static str,
-    /// What stands for the value in help text; empty for a switch.
-    pub value: &'static str,
-    pub help: &'static str,
-    set: Setter,
-}
-
-const fn flag(prefix: &'static str, value: &'static str, help: &'static str, set: Setter) -> Flag {
-    Flag { prefix, value, help, set }
-}
-
-fn assign<T>(setting: &mut T, value: Result<T, String>) -> Result<(), String> {
-    *setting = value?;
-    Ok(())
-}
-
-const ON: &str = "+";
-
-pub const FLAGS: &[Flag] = &[
+const FLAGS: &[Flag<HeapOptions>] = &[
     flag("-Xms", "SIZE", "initial heap size", |o, v| assign(&mut o.initial_size, size(v).map(Some))),
     flag("-Xmx", "SIZE", "maximum heap size", |o, v| assign(&mut o.maximum_size, maximum(v).map(Some))),
     flag("-Xmn", "SIZE", "fixed young space size", |o, v| assign(&mut o.young_size, size(v).map(Some))),
@@ -165,14 +143,14 @@ pub const FLAGS: &[Flag] = &[
         assign(&mut o.large_object_threshold, size(v))
     }),
     flag("-XX:MaxGCPauseMillis=", "MS", "goal for young pauses", |o, v| {
-        assign(&mut o.pause_goal, within(v, 0.01, 1e9).map(|millis| Duration::from_secs_f64(millis / 1e3)))
+        assign(&mut o.pause_goal, within(v, 0.01, 1e9).map(|millis| Some(Duration::from_secs_f64(millis / 1e3))))
     }),
     flag("-XX:ParallelGCThreads=", "N", "threads that work in a pause", |o, v| {
         assign(&mut o.parallel_threads, number(v).map(|count: usize| Some(count.max(1))))
     }),
-    flag("-XX:+DisableExplicitGC", "", "ignore System.gc", |o, v| assign(&mut o.disable_explicit, Ok(v == ON))),
+    flag("-XX:+DisableExplicitGC", "", "ignore System.gc", |o, v| switch(&mut o.disable_explicit, v)),
     flag("-XX:+ExplicitGCInvokesConcurrent", "", "System.gc collects concurrently", |o, v| {
-        assign(&mut o.explicit_is_concurrent, Ok(v == ON))
+        switch(&mut o.explicit_is_concurrent, v)
     }),
     flag("-verbose:gc", "", "print a line for each collection", |o, _| assign(&mut o.verbose, Ok(true))),
     flag("-Xloggc:", "FILE", "write those lines to a file", |o, v| {
@@ -187,29 +165,16 @@ pub const FLAGS: &[Flag] = &[
         };
         assign(&mut o.log_format, format)
     }),
-    flag("-XX:+VerifyHeap", "", "check the heap around each pause", |o, v| assign(&mut o.verify, Ok(v == ON))),
+    flag("-XX:+VerifyHeap", "", "check the heap around each pause", |o, v| switch(&mut o.verify, v)),
     flag("-XX:GCStress=", "N", "collect at every Nth allocation", |o, v| assign(&mut o.stress_interval, number(v))),
 ];
 
-impl Flag {
-    fn value_in<'a>(&self, argument: &'a str) -> Option<&'a str> {
-        if !self.value.is_empty() {
-            return argument.strip_prefix(self.prefix);
-        }
-        let turns_off =
-            || argument.strip_prefix("-XX:-").is_some_and(|name| Some(name) == self.prefix.strip_prefix("-XX:+"));
-        if argument == self.prefix { Some(ON) } else { turns_off().then_some("-") }
-    }
-}
-
 impl HeapOptions {
-    /// Applies `argument` and answers true if it is one of the heap's [`FLAGS`].
+    pub const FLAGS: &[Flag<HeapOptions>] = FLAGS;
+
+    /// Applies `argument` and answers true if it is one of [`HeapOptions::FLAGS`].
     pub fn parse_flag(&mut self, argument: &str) -> Result<bool, String> {
-        let Some((flag, value)) = FLAGS.iter().find_map(|flag| Some((flag, flag.value_in(argument)?))) else {
-            return Ok(false);
-        };
-        (flag.set)(self, value).map_err(|reason| format!("Invalid {argument}: {reason}"))?;
-        Ok(true)
+        dexel_flags::apply(FLAGS, self, argument)
     }
 
     /// The maximum size in bytes, or why the sizes contradict each other.
@@ -221,26 +186,6 @@ impl HeapOptions {
         }
         Ok(maximum)
     }
-}
-
-fn number<T: std::str::FromStr>(text: &str) -> Result<T, String> {
-    text.parse().map_err(|_| format!("'{text}' is not a valid number"))
-}
-
-fn within(text: &str, low: f64, high: f64) -> Result<f64, String> {
-    Some(number(text)?).filter(|value| (low..=high).contains(value)).ok_or(format!("must be from {low} to {high}"))
-}
-
-fn size(text: &str) -> Result<usize, String> {
-    let (digits, shift) = match text.as_bytes().last().map(u8::to_ascii_lowercase) {
-        Some(b'k') => (&text[..text.len() - 1], 10),
-        Some(b'm') => (&text[..text.len() - 1], 20),
-        Some(b'g') => (&text[..text.len() - 1], 30),
-        Some(b't') => (&text[..text.len() - 1], 40),
-        _ => (text, 0),
-    };
-    let bytes = digits.parse::<usize>().ok().and_then(|count| count.checked_mul(1 << shift));
-    bytes.ok_or_else(|| "a size is a number with an optional k, m or g".into())
 }
 
 fn maximum(text: &str) -> Result<usize, String> {

@@ -1,0 +1,122 @@
+//! What makes a mutator collect: a failed allocation, a request, or the stress mode.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Errand, Pause, Whole};
+use crate::memory::MIB;
+use crate::space::Request;
+use crate::space::pool::Reserve;
+use crate::{Cause, Heap};
+
+/// A smaller heap is not worth a thread that watches for idleness.
+const WORTH_WATCHING: usize = 32 * MIB;
+
+impl Heap {
+    /// Collects until the request fits, and answers false if it never does. `pauses` is the count from before it failed.
+    pub(crate) fn make_room(&self, request: Request, pauses: u64) -> bool {
+        // Threads that run out together wait here for the first, in place of each stopping the world.
+        let mut turn = self.allocation_turn.try_lock();
+        if turn.is_none() {
+            self.runtime.blocking(&mut || turn = Some(self.allocation_turn.lock()));
+        }
+        if self.pauses.load(Relaxed) != pauses {
+            return true;
+        }
+        let (fits, reserve) = self.pause(|pause| {
+            let fits = self.pauses.load(Relaxed) != pauses || pause.climb(request);
+            (fits, pause.collector.reserve(self))
+        });
+        drop(turn);
+        self.trim(reserve);
+        if self.spaces.lock().committed() > WORTH_WATCHING {
+            self.send(Errand::Watch);
+        }
+        fits
+    }
+
+    /// Collects the whole heap and returns when that is done. The caller is a running mutator.
+    pub fn collect(&self, cause: Cause) {
+        if cause == Cause::Explicit && self.options.disable_explicit {
+            return;
+        }
+        if cause == Cause::Explicit && self.options.explicit_is_concurrent && self.plan.concurrent {
+            // A cycle that is already running took its snapshot too early.
+            self.runtime.blocking(&mut || self.await_daemon());
+            self.pause(|pause| pause.start_cycle(cause));
+            return self.runtime.blocking(&mut || self.await_daemon());
+        }
+        let whole = if cause == Cause::BeforeOutOfMemory { self.most_thorough() } else { self.plan.whole };
+        let reserve = self.pause(|pause| {
+            pause.collect_whole(cause, whole);
+            pause.collector.reserve(self)
+        });
+        self.trim(reserve);
+    }
+
+    fn most_thorough(&self) -> Whole {
+        if self.plan.whole == Whole::SemiSpace { Whole::SemiSpace } else { Whole::MarkCompact }
+    }
+
+    /// Called at every allocation in stress mode. Goes through all the kinds of collection that the plan has.
+    pub(crate) fn stress(&self) {
+        let allocations = self.stressed_allocations.fetch_add(1, Relaxed) + 1;
+        let interval = u64::from(self.options.stress_interval);
+        if allocations.is_multiple_of(interval) {
+            self.pause(|pause| match allocations / interval % 64 {
+                0 => pause.collect_whole(Cause::Allocation, self.most_thorough()),
+                16 | 40 if self.plan.concurrent => pause.start_cycle(Cause::Background),
+                32 => pause.finish_cycle(),
+                _ if self.plan.has_young_pauses => pause.collect_young(Cause::Allocation, false),
+                _ => pause.collect_routinely(),
+            });
+        }
+    }
+}
+
+impl Pause<'_> {
+    /// What the plan does when the mutators have used up their allowance.
+    pub(crate) fn collect_routinely(&mut self) {
+        let plan = self.heap.plan;
+        let due = !plan.has_young_pauses || self.heap.spaces.lock().old_occupancy() >= self.collector.old.trigger;
+        if plan.concurrent && due && self.collector.cycle.is_none() {
+            self.start_cycle(Cause::Background);
+        } else if plan.has_young_pauses {
+            self.collect_young(Cause::Allocation, false);
+        } else if !plan.concurrent {
+            self.collect_whole(Cause::Allocation, plan.whole);
+        }
+    }
+
+    /// Tries ever dearer collections. The heap has no step for growing: it grows by itself up to its limit.
+    fn climb(&mut self, request: Request) -> bool {
+        let heap = self.heap;
+        let fits = |slack| heap.spaces.lock().has_room(request, slack);
+        // With less than this to spare, the cheap steps would come round again at once.
+        let comfortable = || fits(heap.limit() / 64);
+        let rungs: [&dyn Fn(&mut Pause); 4] = [
+            &|pause| pause.collect_routinely(),
+            &|pause| pause.finish_cycle(),
+            &|pause| {
+                let already_compacted = !heap.plan.concurrent && heap.plan.whole == heap.most_thorough();
+                let grown = heap.spaces.lock().old_occupancy() > pause.collector.compacted_size + heap.limit() / 256;
+                if !already_compacted && (grown || !fits(0)) {
+                    pause.collect_whole(Cause::Allocation, heap.most_thorough());
+                }
+            },
+            &|pause| {
+                if !fits(0) {
+                    pause.collect_whole(Cause::BeforeOutOfMemory, heap.most_thorough());
+                    // Free pages join up, and the frontiers retreat, only once they are given back.
+                    heap.trim(Reserve::default());
+                }
+            },
+        ];
+        let found = rungs.iter().any(|rung| {
+            rung(self);
+            comfortable()
+        }) || fits(0);
+        self.collector.emergency |= !found;
+        self.collector.renew_allowance(heap);
+        found
+    }
+}

@@ -1,0 +1,131 @@
+//! How large the young space is, how much of it is aged, and when the old space is collected.
+
+use std::time::{Duration, Instant};
+
+use crate::HeapOptions;
+use crate::mechanism::evacuate::Survival;
+use crate::memory::{BLOCK, MIB, process_time};
+
+const DEFAULT_PAUSE_GOAL: Duration = Duration::from_millis(1);
+const FIRST_EDEN: usize = 8 * MIB;
+const SMALLEST_EDEN: usize = 2 * MIB;
+/// Eden may always grow this far, and further in step with the old space.
+const ORDINARY_EDEN: usize = 64 * MIB;
+const LARGEST_EDEN: usize = 1024 * MIB;
+const FIRST_OLD_TARGET: usize = 32 * MIB;
+/// Eden grows while pauses take more than this share of the time.
+const TOLERATED_PAUSE_SHARE: f64 = 0.02;
+
+/// A young pause, as the sizing policy sees it.
+pub struct YoungSample {
+    pub started: Instant,
+    /// The size of the survivor space before the pause.
+    pub earlier_survivors: usize,
+    pub survival: Survival,
+    pub old_bytes: usize,
+}
+
+pub struct YoungSizing {
+    pub eden: usize,
+    /// The newest part of eden is aged for one pause, and the rest promoted at once.
+    pub aged_share: f64,
+    fixed: bool,
+    goal: Duration,
+    /// A goal that the user set holds even when it costs throughput.
+    goal_is_strict: bool,
+    last_end: Instant,
+    last_process_time: Duration,
+    /// Moving averages, in seconds.
+    pause: f64,
+    interval: f64,
+    busy_time: f64,
+}
+
+impl YoungSizing {
+    pub fn new(options: &HeapOptions, limit: usize) -> YoungSizing {
+        YoungSizing {
+            eden: options.young_size.unwrap_or(FIRST_EDEN.min(limit / 4)).clamp(BLOCK, (limit / 2).max(BLOCK)),
+            aged_share: 1.0,
+            fixed: options.young_size.is_some(),
+            goal: options.pause_goal.unwrap_or(DEFAULT_PAUSE_GOAL),
+            goal_is_strict: options.pause_goal.is_some(),
+            last_end: Instant::now(),
+            last_process_time: Duration::ZERO,
+            pause: 0.0,
+            interval: 0.0,
+            busy_time: 0.0,
+        }
+    }
+
+    /// Whether the next pause is likely to be long enough to call helpers from its start.
+    pub fn expects_long_pause(&self) -> bool {
+        self.pause > 300e-6
+    }
+
+    pub fn observe(&mut self, sample: YoungSample, limit: usize) {
+        let (now, process_time) = (Instant::now(), process_time());
+        let average = |mean: &mut f64, value: Duration| *mean += (value.as_secs_f64() - *mean) * 0.4;
+        average(&mut self.pause, now - sample.started);
+        average(&mut self.interval, now - std::mem::replace(&mut self.last_end, now));
+        average(&mut self.busy_time, process_time.saturating_sub(self.last_process_time));
+        self.last_process_time = process_time;
+
+        // Ageing pays only if a good part of the survivors then dies.
+        let survived_again = sample.survival.survived_again as f64 / sample.earlier_survivors.max(1) as f64;
+        if survived_again > 0.7 {
+            self.aged_share = (self.aged_share / 2.0).max(1.0 / 16.0);
+        } else if survived_again < 0.35 {
+            self.aged_share = (self.aged_share * 2.0).min(1.0);
+        }
+        if !self.fixed {
+            let largest = sample.old_bytes.clamp(ORDINARY_EDEN, LARGEST_EDEN).min(limit / 4).max(BLOCK);
+            self.eden = ((self.eden as f64 * self.growth()) as usize).clamp(SMALLEST_EDEN.min(largest), largest);
+        }
+    }
+
+    /// A program with time to spare gets short pauses. One that keeps a core busy is after throughput.
+    fn growth(&self) -> f64 {
+        let pause_share = self.pause / self.interval;
+        let headroom = 0.6 * self.goal.as_secs_f64() / self.pause;
+        let saturated = self.busy_time > 0.7 * self.interval && !self.goal_is_strict;
+        if saturated {
+            return if pause_share > TOLERATED_PAUSE_SHARE { 1.5 } else { 1.0 };
+        }
+        match headroom {
+            // Shrinking does not help when the roots alone take longer than the goal.
+            ..1.0 if pause_share < 0.2 => headroom.max(0.7),
+            1.3.. if pause_share > TOLERATED_PAUSE_SHARE / 2.0 => 1.2,
+            _ => 1.0,
+        }
+    }
+
+    pub fn reset(&mut self) {
+        if !self.fixed {
+            self.eden = self.eden.min(FIRST_EDEN);
+        }
+    }
+}
+
+pub struct OldSizing {
+    /// The occupancy that the old space should stay under.
+    pub target: usize,
+    /// The occupancy at which its collection starts.
+    pub trigger: usize,
+}
+
+impl OldSizing {
+    pub fn first(options: &HeapOptions, capacity: usize) -> OldSizing {
+        let target = options.initial_size.unwrap_or(FIRST_OLD_TARGET).max(BLOCK).min(capacity);
+        OldSizing { target, trigger: target.min(capacity / 4 * 3) }
+    }
+
+    /// After a collection that left `live` bytes, while mutators added `growth` more.
+    pub fn after(options: &HeapOptions, capacity: usize, live: usize, growth: usize) -> OldSizing {
+        let wanted = (live as f64 * (1.0 / options.target_utilization - 1.0)) as usize;
+        let room = wanted.max(options.min_free).min(options.max_free).max(BLOCK);
+        let target = (live + room).max(options.initial_size.unwrap_or(0)).min(capacity).max(live);
+        // The next cycle should end by the target, and must end well before the heap is full.
+        let latest = capacity.saturating_sub(2 * growth + capacity / 16).max(live + (target - live) / 4);
+        OldSizing { target, trigger: target.saturating_sub(growth).max(live + (target - live) / 2).min(latest) }
+    }
+}
