@@ -118,3 +118,12 @@ impl CodeBuf {
         }
     }
 }
+
+/// Code that cannot be decoded. To Java it is a `VerifyError`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, thiserror::Error)]
+#[error("{message} at offset {offset}")]
+pub struct CodeError {
+    /// In the original code.
+    pub offset: u32,
+    pub message: &'static str,
+}

@@ -3,17 +3,22 @@
 #![forbid(unsafe_code)]
 
 mod blocks;
+mod class_decoder;
 mod code;
 mod insn;
+mod jvm;
 mod liveness;
 mod operands;
+mod polymorphic;
 mod print;
 mod reference_map;
 
 pub use blocks::{Block, Blocks};
-pub use code::{Argument, CATCH_ANY, Code, CodeBuf, Handler, LocalRange, SwitchTable};
+pub use class_decoder::{ClassDecoder, DecodeOptions};
+pub use code::{Argument, CATCH_ANY, Code, CodeBuf, CodeError, Handler, LocalRange, SwitchTable};
 pub use insn::{Insn, NO_REGISTER, Op, Type};
 pub use liveness::{LiveBuf, LiveSet, Liveness, Point};
 pub use operands::{Operand, PoolKind};
+pub use polymorphic::is_signature_polymorphic;
 pub use print::PoolNames;
 pub use reference_map::ReferenceMaps;

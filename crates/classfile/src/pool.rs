@@ -241,6 +241,15 @@ impl<'a> ConstantPool<'a> {
         NameAndType { name: self.utf8(name), descriptor: self.utf8(descriptor) }
     }
 
+    /// The index of the class of a field or method reference, or zero.
+    #[inline]
+    pub fn member_class(self, index: impl Into<u32>) -> u16 {
+        match self.raw(index.into()) {
+            [tag::FIELD..=tag::INTERFACE_METHOD, high, low, ..] => word(high, low),
+            _ => 0,
+        }
+    }
+
     #[inline]
     pub fn member(self, index: impl Into<u32>) -> MemberRef<'a> {
         let [tag @ tag::FIELD..=tag::INTERFACE_METHOD, a, b, c, d, ..] = self.raw(index.into()) else {
