@@ -1,6 +1,7 @@
 //! The `dexel` command.
 
 mod installed_jdk;
+mod report;
 #[cfg(feature = "runtime")]
 mod run;
 
@@ -24,6 +25,8 @@ enum Command {
     /// Run a Java program; takes java's command line
     #[cfg(feature = "runtime")]
     Run(OwnSyntax),
+    /// Explain a garbage collection log in one HTML page
+    Report(report::Arguments),
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -52,6 +55,7 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         #[cfg(feature = "runtime")]
         Command::Run(own) => return Ok(run::main(own.arguments)),
+        Command::Report(arguments) => report::main(arguments)?,
         Command::Completions { shell } => {
             clap_complete::generate(shell, &mut Command::command(), "dexel", &mut std::io::stdout());
         }

@@ -90,8 +90,13 @@ impl Log {
     }
 
     pub fn write(&mut self, record: &Record, total: Duration, used: usize, capacity: usize) {
+        if self.sink.is_some() {
+            self.note(&record.line(self.format, total, used, capacity));
+        }
+    }
+
+    pub fn note(&mut self, line: &str) {
         if let Some(sink) = &mut self.sink {
-            let line = record.line(self.format, total, used, capacity);
             // A full disk or a closed pipe must not stop the program.
             _ = sink.write_all(format!("[{:.3}s] {line}\n", self.opened.elapsed().as_secs_f64()).as_bytes());
         }

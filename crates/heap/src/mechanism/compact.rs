@@ -25,6 +25,8 @@ pub struct Compaction {
     /// The end of the objects in each block that has any afterwards.
     tops: Vec<usize>,
     pub live: Census,
+    /// How many of `blocks` hold a live object now.
+    occupied: usize,
 }
 
 fn marked_granules(block: Block) -> usize {
@@ -44,6 +46,7 @@ impl Compaction {
             bases: vec![0; blocks.len() * CARDS],
             tops: Vec::new(),
             live: Census::default(),
+            occupied: 0,
             blocks,
         };
         for position in 0..compaction.blocks.len() {
@@ -72,6 +75,7 @@ impl Compaction {
         }
         if let Some(last) = group {
             self.place(last, granules);
+            self.occupied += 1;
         }
     }
 
@@ -84,6 +88,11 @@ impl Compaction {
         let top = self.tops.last_mut().expect("a block was just opened");
         self.bases[card] = Ref::from_address(*top).0 - earlier;
         *top += bytes;
+    }
+
+    /// The bytes of blocks that compacting frees and sweeping would not.
+    pub fn gain(&self) -> usize {
+        self.occupied.saturating_sub(self.tops.len()) * BLOCK
     }
 
     /// Where the object will be.

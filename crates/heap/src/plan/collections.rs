@@ -226,6 +226,7 @@ impl Pause<'_> {
             card.for_each_slot(|slot| compaction.update(slot));
         }
         let live = compaction.live;
+        self.compaction_gain += compaction.gain();
         compaction.slide(&mut spaces);
         live
     }

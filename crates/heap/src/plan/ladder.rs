@@ -115,7 +115,15 @@ impl Pause<'_> {
             rung(self);
             comfortable()
         }) || fits(0);
-        self.collector.emergency |= !found;
+        let bytes = request.bytes;
+        if !found {
+            self.collector.emergency = true;
+            self.collector.log.note(&format!("Throwing OutOfMemoryError: no room for an allocation of {bytes} bytes"));
+        } else if self.compaction_gain > heap.limit() / 8 && !fits(self.compaction_gain) {
+            self.collector
+                .log
+                .note(&format!("Compacted the heap due to fragmentation, for an allocation of {bytes} bytes"));
+        }
         self.collector.renew_allowance(heap);
         found
     }

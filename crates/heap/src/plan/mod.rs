@@ -112,6 +112,8 @@ pub struct Pause<'a> {
     collector: &'a mut Collector,
     /// When the mutators were asked to stop, or when the last collection of this pause ended.
     since: Instant,
+    /// The bytes that this pause could free only by moving objects.
+    compaction_gain: usize,
 }
 
 impl Heap {
@@ -123,7 +125,7 @@ impl Heap {
             let mut collector = self.interrupt_collector();
             // Time spent waiting for another thread's pause is that pause's.
             let since = self.last_pause_end.lock().max(since);
-            let mut pause = Pause { heap: self, collector: &mut collector, since };
+            let mut pause = Pause { heap: self, collector: &mut collector, since, compaction_gain: 0 };
             result = work.take().map(|work| work(&mut pause));
             *self.last_pause_end.lock() = Instant::now();
         });
