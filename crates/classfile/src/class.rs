@@ -157,6 +157,12 @@ impl<'a> Member<'a> {
         self.access & access::STATIC != 0
     }
 
+    /// A method's flags as the JVM takes them: a class initializer is static, and nothing else, whatever it says.
+    #[inline]
+    pub fn method_access(&self, pool: ConstantPool<'_>) -> u16 {
+        if self.name(pool) == b"<clinit>" { access::STATIC } else { self.access }
+    }
+
     #[inline]
     pub fn attributes(&self) -> Attributes<'a> {
         Table::at(self.bytes, self.offset.saturating_add(Self::HEADER_SIZE))

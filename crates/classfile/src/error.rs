@@ -20,6 +20,12 @@ pub struct FormatError {
 }
 
 impl FormatError {
+    /// Adds the name that the class was asked for by, to an error from [`ClassFile::parse`](crate::ClassFile::parse).
+    pub fn naming(self, class: &str) -> FormatError {
+        let wants_name = self.message.ends_with(" in class file") || self.message.ends_with(" of class file");
+        if wants_name { FormatError::new(format!("{} {class}", self.message)) } else { self }
+    }
+
     #[cold]
     pub(crate) fn new(message: impl Into<Box<str>>) -> FormatError {
         FormatError { kind: FormatErrorKind::Format, message: message.into() }

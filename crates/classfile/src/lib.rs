@@ -11,6 +11,7 @@
 pub mod access;
 pub mod annotation;
 pub mod attribute;
+mod check;
 mod class;
 pub mod code;
 pub mod descriptor;
@@ -21,6 +22,7 @@ mod reader;
 pub mod stack_map;
 
 pub use attribute::{Attribute, Attributes};
+pub use check::names::Grammar;
 pub use class::{ClassFile, Member, Members, Version};
 pub use code::CodeAttribute;
 pub use error::{FormatError, FormatErrorKind};

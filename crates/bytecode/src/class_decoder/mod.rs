@@ -92,8 +92,10 @@ impl ClassDecoder {
         if options.debug {
             tables::mark_lines(&mut self.source, &code, pool);
         }
+        let method = &mut { *method };
+        method.access = method.method_access(pool);
         let return_type = self.number_variables(method, method.descriptor(pool), code.max_locals, out);
-        let is_synchronized = method.access & access::SYNCHRONIZED != 0 && method.name(pool) != b"<clinit>";
+        let is_synchronized = method.access & access::SYNCHRONIZED != 0;
         let lock = is_synchronized.then_some(out.variable_count);
         let mut translator = Translator {
             pool,
