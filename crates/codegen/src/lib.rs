@@ -1,3 +1,4 @@
+pub mod regalloc;
 mod stubs;
 pub mod x64;
 
