@@ -1,12 +1,15 @@
 //! The `dexel` command.
 
+mod dex;
+mod dex_flags;
+mod dump;
 mod installed_jdk;
 mod report;
 #[cfg(feature = "runtime")]
 mod run;
 
-use std::env;
 use std::ffi::OsString;
+use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -15,6 +18,7 @@ const EXAMPLES: &str = "\
 Examples:
   dexel run Hello.java
   dexel run -Xmx2g -jar app.jar input.txt
+  dexel dex --release --min-api 26 --output out app.jar
   dexel dump java.lang.String --method hashCode
 
 `dexel COMMAND --help` describes a command.";
@@ -25,8 +29,12 @@ enum Command {
     /// Run a Java program; takes java's command line
     #[cfg(feature = "runtime")]
     Run(OwnSyntax),
+    /// Turn class files into DEX files; takes D8's command line
+    Dex(OwnSyntax),
     /// Explain a garbage collection log in one HTML page
     Report(report::Arguments),
+    /// Show the bytecode, IR or machine code of a class
+    Dump(dump::Arguments),
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -42,11 +50,14 @@ struct OwnSyntax {
 fn main() -> ExitCode {
     // Start-up time counts for `run`, so it does not wait for the other commands' parser to be built.
     #[cfg(feature = "runtime")]
-    if env::args_os().nth(1).is_some_and(|command| command == "run") {
-        return run::main(env::args_os().skip(2).collect());
+    if std::env::args_os().nth(1).is_some_and(|command| command == "run") {
+        return run::main(std::env::args_os().skip(2).collect());
     }
     execute(Command::parse()).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        // A reader such as `head` may leave early, and that needs no message.
+        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            eprintln!("error: {error:#}");
+        }
         ExitCode::FAILURE
     })
 }
@@ -56,8 +67,10 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         #[cfg(feature = "runtime")]
         Command::Run(own) => return Ok(run::main(own.arguments)),
         Command::Report(arguments) => report::main(arguments)?,
+        Command::Dump(arguments) => dump::main(arguments)?,
+        Command::Dex(own) => return dex::main(own.arguments),
         Command::Completions { shell } => {
-            clap_complete::generate(shell, &mut Command::command(), "dexel", &mut std::io::stdout());
+            clap_complete::generate(shell, &mut Command::command(), "dexel", &mut io::stdout());
         }
     }
     Ok(ExitCode::SUCCESS)

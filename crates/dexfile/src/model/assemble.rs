@@ -113,7 +113,7 @@ impl Assembler {
                 let needed = match (flow, self.distance(position, instruction.literal as u32)) {
                     (Flow::Goto, 0) => 3,
                     (Flow::Goto, -128..=127) => 1,
-                    (_, -32768..0 | 1..=32767) => 2,
+                    (_, -32768..=-1 | 1..=32767) => 2,
                     (Flow::Goto, _) => 3,
                     _ => FAR_BRANCH_UNITS,
                 };

@@ -44,6 +44,13 @@ impl<'a> Writer<'a> {
             .count()
     }
 
+    /// Why `classes` do not fit in one file, if they do not.
+    pub fn check(&mut self, classes: &[&Class]) -> Result<()> {
+        self.usage.clear();
+        classes.iter().for_each(|class| self.usage.add_class(class));
+        self.usage.check_limits()
+    }
+
     /// A file of format `version` (35 to 40). Classes keep their order, except that supertypes move to the front. The
     /// code and strings of the first `hot` classes are stored together.
     pub fn write(&mut self, classes: &[&Class], version: u32, hot: usize) -> Result<Vec<u8>> {
