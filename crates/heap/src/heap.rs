@@ -60,6 +60,7 @@ pub struct Totals {
     pub old: CollectionTotals,
     /// The planned size, as of the last collection.
     pub capacity: usize,
+    pub expected_pause: Duration,
 }
 
 pub struct Heap {

@@ -80,10 +80,15 @@ pub fn discard(range: Range<usize>) {
     }
 }
 
-/// Backs untouched small pages in one system call, which is cheaper than a fault for each.
+/// Backs pages without changing them.
 pub fn populate(range: Range<usize>) {
+    advise(range.start / PAGE * PAGE..range.end, libc::MADV_POPULATE_WRITE);
+}
+
+/// Backs untouched small pages in one system call, which is cheaper than a fault for each.
+pub fn populate_small_pages(range: Range<usize>) {
     if range.len() > 2 * PAGE && !HUGE_AREA.contains(&range.start) {
-        advise(range.start / PAGE * PAGE..range.end, libc::MADV_POPULATE_WRITE);
+        populate(range);
     }
 }
 

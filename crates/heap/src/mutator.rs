@@ -35,6 +35,7 @@ pub struct Mutator {
     next_size: Cell<usize>,
     /// Wraps: the bytes allocated, less the thread's `top` in bytes.
     allocated_less_top: AtomicU64,
+    pub allocated_at_last_sleep: Cell<u64>,
     pub snapshot: Cell<[Ref; SNAPSHOT_ENTRIES]>,
 }
 
@@ -48,6 +49,7 @@ impl Mutator {
                 zeroed: Cell::new(false),
                 next_size: Cell::new(FIRST_BUFFER),
                 allocated_less_top: AtomicU64::new(0),
+                allocated_at_last_sleep: Cell::new(0),
                 snapshot: Cell::new([Ref::NULL; SNAPSHOT_ENTRIES]),
             };
             local.private.set(Box::into_raw(Box::new(mutator)) as usize);
@@ -96,7 +98,7 @@ fn address(units: u64) -> usize {
 }
 
 fn make_zero(span: Span) {
-    if span.zeroed { memory::populate(span.range) } else { memory::fill(span.range, 0) }
+    if span.zeroed { memory::populate_small_pages(span.range) } else { memory::fill(span.range, 0) }
 }
 
 impl Heap {

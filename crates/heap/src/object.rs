@@ -16,6 +16,7 @@ use dexel_abi::object::{
 use crate::memory::GRANULE;
 
 pub const SLOT: usize = size_of::<Ref>();
+const GROUP: usize = 8;
 
 #[inline(always)]
 fn word_at(address: usize) -> &'static AtomicU32 {
@@ -50,6 +51,22 @@ impl Slots {
     #[inline(always)]
     pub fn iter(self) -> impl DoubleEndedIterator<Item = Slot> {
         (0..self.count).map(move |index| Slot(self.first + index * SLOT))
+    }
+
+    /// Splits off the last few slots, if there are enough to make a group.
+    #[inline(always)]
+    pub fn split_group(&mut self) -> Option<Slots> {
+        self.count = self.count.checked_sub(GROUP)?;
+        Some(Slots { first: self.first + self.count * SLOT, count: GROUP })
+    }
+
+    /// Whether a group holds a reference of at least `lowest`. Compiles to a few vector instructions.
+    #[inline(always)]
+    pub fn reaches(self, lowest: Ref) -> bool {
+        // SAFETY: the slots lie in an object. Another collector thread may be updating one that is at least `lowest`,
+        // and then it does not matter which value is seen.
+        let group = unsafe { (self.first as *const [u32; GROUP]).read() };
+        group.iter().fold(false, |found, &reference| found | (reference >= lowest.0))
     }
 
     #[inline]
@@ -165,7 +182,11 @@ impl Object {
             }
         });
         match self.tail() {
-            Tail::Slots(slots) => slots.within(range).iter().for_each(visit),
+            Tail::Slots(slots) => {
+                for slot in slots.within(range).iter() {
+                    visit(slot);
+                }
+            }
             Tail::Referent(slot) if range.contains(&slot.0) => visit(slot),
             _ => {}
         }
@@ -267,6 +288,7 @@ pub struct Census {
 }
 
 impl Census {
+    #[inline(always)]
     pub fn one(bytes: usize) -> Census {
         Census { objects: 1, bytes }
     }

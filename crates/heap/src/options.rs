@@ -61,8 +61,8 @@ pub struct HeapOptions {
     /// Bounds on the room left for growth after a collection.
     pub min_free: usize,
     pub max_free: usize,
-    /// The share of the heap that should be live after a collection.
-    pub target_utilization: f64,
+    /// The share of the heap that should be live after a collection. If `None`, it falls when the collector is busy.
+    pub target_utilization: Option<f64>,
     /// Objects of at least this size get pages of their own and never move.
     pub large_object_threshold: usize,
     /// If `None`, a millisecond, unless the program keeps a core busy and longer pauses would speed it up.
@@ -95,7 +95,7 @@ impl Default for HeapOptions {
             young_size: None,
             min_free: 16 * MIB,
             max_free: HEAP_SPAN,
-            target_utilization: 0.6,
+            target_utilization: None,
             large_object_threshold: 32 * KIB,
             pause_goal: None,
             parallel_threads: None,
@@ -137,7 +137,7 @@ const FLAGS: &[Flag<HeapOptions>] = &[
     flag("-XX:HeapMinFree=", "SIZE", "least room left after a collection", |o, v| assign(&mut o.min_free, size(v))),
     flag("-XX:HeapMaxFree=", "SIZE", "most room left after a collection", |o, v| assign(&mut o.max_free, size(v))),
     flag("-XX:HeapTargetUtilization=", "RATIO", "live share of the heap to aim for", |o, v| {
-        assign(&mut o.target_utilization, within(v, 0.1, 0.95))
+        assign(&mut o.target_utilization, within(v, 0.1, 0.95).map(Some))
     }),
     flag("-XX:LargeObjectThreshold=", "SIZE", "objects this large never move", |o, v| {
         assign(&mut o.large_object_threshold, size(v))

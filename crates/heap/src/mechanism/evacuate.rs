@@ -3,6 +3,7 @@
 //! A task is a slot that points into the condemned part, flagged if the slot itself will be outside the young space.
 //! Updating a slot twice is harmless, which lets one thread scan a card while another promotes into it.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
@@ -18,7 +19,7 @@ use crate::space::Spaces;
 use crate::space::holes::{Cursor, HoleAllocator};
 use crate::tables::bitmap::{MARKS, STARTS, marked_extent};
 use crate::tables::blocks::{Block, State};
-use crate::tables::cards::{self, Card};
+use crate::tables::cards::{self, Card, CardObjects};
 use crate::tables::is_young;
 
 /// Threads claim this many cards at a time, and fetch them all before they scan the first.
@@ -32,6 +33,8 @@ pub struct Evacuation<'a> {
     pub discovery: Discovery,
     /// Whether marking is under way, so that promoted objects must count as marked.
     pub mark_promoted: bool,
+    /// No object below this is moved or marked.
+    pub lowest: Ref,
     pub cards: Vec<Card>,
     pub next_card: AtomicUsize,
 }
@@ -43,6 +46,14 @@ pub struct Survival {
     pub promoted: Census,
     /// The promoted bytes that came from survivor blocks.
     pub survived_again: usize,
+    /// The old slots that point at young large objects.
+    pub slots_to_large: usize,
+}
+
+impl Survival {
+    pub fn bytes(&self) -> usize {
+        self.aged.bytes + self.promoted.bytes
+    }
 }
 
 pub struct Evacuator<'a> {
@@ -87,7 +98,7 @@ impl<'a> Evacuator<'a> {
             }
         }
         // Their headers are not to be read, so a pinned reference object is strong.
-        kept.into_iter().for_each(|object| self.scan(object, true, Discovery::None));
+        kept.into_iter().for_each(|object| self.scan(object, object.address, true, Discovery::None));
         objects.iter().for_each(|&object| _ = self.trace(object));
     }
 
@@ -137,7 +148,7 @@ impl<'a> Evacuator<'a> {
         if !MARKS.get(reference.address()) {
             let object = Object::of(reference);
             if MARKS.claim(marked_extent(object.address, object.size()), self.shared) {
-                self.scan(object, true, self.evacuation.discovery);
+                self.scan(object, object.address, true, self.evacuation.discovery);
             }
         }
     }
@@ -175,7 +186,7 @@ impl<'a> Evacuator<'a> {
         } else {
             self.survival.aged += Census::one(size);
         }
-        self.scan(Object { address, ..original }, promote, self.evacuation.discovery);
+        self.scan(original, address, promote, self.evacuation.discovery);
         Ref::from_address(address)
     }
 
@@ -193,13 +204,19 @@ impl<'a> Evacuator<'a> {
         }
     }
 
+    /// Scans the object that is now at `address`. Its fields are read from `original`, since the stores that made the
+    /// copy are still in flight.
     #[inline(always)]
-    fn scan(&mut self, object: Object, tenured: bool, discovery: Discovery) {
+    fn scan(&mut self, original: Object, address: usize, tenured: bool, discovery: Discovery) {
+        let object = Object { address, ..original };
         if !object.shape.keeps_alive.is_null() && self.evacuation.whole_heap {
             // The shape lies outside the heap, but is only read, since a fixed object stays where it is.
             self.consider(Slot(&raw const object.shape.keeps_alive as usize), false);
         }
-        object.for_each_field(|slot| self.consider(slot, tenured));
+        original.for_each_field(
+            #[inline(always)]
+            |slot| self.consider_target(Slot(slot.0 - original.address + address), slot.load(), tenured),
+        );
         match object.tail() {
             Tail::None => {}
             Tail::Slots(slots) if slots.count > PIECE => self.tasks.extend(Task::pieces(slots, tenured)),
@@ -213,7 +230,11 @@ impl<'a> Evacuator<'a> {
 
     #[inline(always)]
     fn consider(&mut self, slot: Slot, tenured: bool) {
-        let target = slot.load();
+        self.consider_target(slot, slot.load(), tenured);
+    }
+
+    #[inline(always)]
+    fn consider_target(&mut self, slot: Slot, target: Ref, tenured: bool) {
         if State::of(target) >= self.floor {
             prefetch(target.address());
             self.tasks.push(Task::single(slot.0, tenured));
@@ -222,7 +243,9 @@ impl<'a> Evacuator<'a> {
 
     #[inline(always)]
     fn consider_all(&mut self, slots: Slots, tenured: bool) {
-        slots.iter().rev().for_each(|slot| self.consider(slot, tenured));
+        for slot in slots.iter().rev() {
+            self.consider(slot, tenured);
+        }
     }
 
     #[inline(always)]
@@ -234,7 +257,33 @@ impl<'a> Evacuator<'a> {
         }
         if tenured && is_young(after) {
             cards::dirty(slot.0);
+            self.survival.slots_to_large += usize::from(State::of(after) == State::Large);
         }
+    }
+
+    #[inline(always)]
+    fn scan_on_card(&mut self, object: Object, card: Range<usize>) {
+        // Fields on other cards do no harm, and are cheaper to look at than to leave out.
+        object.for_each_field(
+            #[inline(always)]
+            |slot| self.consider(slot, true),
+        );
+        match object.tail() {
+            Tail::None => {}
+            Tail::Slots(slots) => self.consider_sparse(slots.within(&card), true),
+            Tail::Referent(slot) => self.consider(slot, true),
+        }
+    }
+
+    /// For slots of which few are likely to matter.
+    #[inline]
+    fn consider_sparse(&mut self, mut slots: Slots, tenured: bool) {
+        while let Some(group) = slots.split_group() {
+            if group.reaches(self.evacuation.lowest) {
+                self.consider_all(group, tenured);
+            }
+        }
+        self.consider_all(slots, tenured);
     }
 
     #[inline(never)]
@@ -243,7 +292,13 @@ impl<'a> Evacuator<'a> {
         let rest = evacuation.cards.get(evacuation.next_card.fetch_add(CARD_BATCH, Relaxed)..).unwrap_or_default();
         let batch = &rest[..rest.len().min(CARD_BATCH)];
         batch.iter().for_each(|card| card.prefetch());
-        batch.iter().for_each(|card| card.for_each_slot(|slot| self.consider(slot, true)));
+        let mut located = [CardObjects::default(); CARD_BATCH];
+        located.iter_mut().zip(batch).for_each(|(objects, card)| *objects = card.locate());
+        for card in &located[..batch.len()] {
+            for object in card.objects() {
+                self.scan_on_card(object, card.range());
+            }
+        }
         !batch.is_empty()
     }
 }
@@ -257,7 +312,7 @@ impl<'a> Tracer for Evacuator<'a> {
                     budget -= 1;
                 }
                 Some((task, Some(slots))) => {
-                    self.consider_all(slots, task.flag());
+                    self.consider_sparse(slots, task.flag());
                     budget = budget.saturating_sub(PIECE / 16);
                 }
                 None if self.scan_more_cards() => budget = budget.saturating_sub(CARD_BATCH * 8),
@@ -282,6 +337,7 @@ impl<'a> Tracer for Evacuator<'a> {
         self.survival.aged += helper.survival.aged;
         self.survival.promoted += helper.survival.promoted;
         self.survival.survived_again += helper.survival.survived_again;
+        self.survival.slots_to_large += helper.survival.slots_to_large;
         self.evacuation.spaces.lock().promoters.push(helper.old_space);
     }
 

@@ -6,7 +6,7 @@ use dexel_abi::Ref;
 
 use super::references::Discovery;
 use super::trace::{PIECE, Task, Tracer};
-use crate::memory::prefetch;
+use crate::memory::{MOVABLE_AREA, prefetch};
 use crate::object::{Object, Slot, Slots, Tail};
 use crate::tables::bitmap::{MARKS, marked_extent};
 use crate::tables::is_old;
@@ -19,7 +19,7 @@ pub struct Marker {
     tasks: Vec<Task>,
     discovered: Vec<Ref>,
     discovery: Discovery,
-    /// Whether another thread may be writing marks.
+    /// Whether another thread may be writing the marks of movable objects. Mutators may always mark new fixed ones.
     shared: bool,
 }
 
@@ -48,19 +48,24 @@ impl Marker {
 
     #[inline(always)]
     fn shade_all(&mut self, slots: Slots) {
-        slots.iter().rev().for_each(|slot| self.shade(slot.load()));
+        for slot in slots.iter().rev() {
+            self.shade(slot.load());
+        }
     }
 
     #[inline(always)]
     fn scan(&mut self, address: usize) {
         let object = Object::at(address);
-        if !MARKS.claim(marked_extent(address, object.size()), self.shared) {
+        if !MARKS.claim(marked_extent(address, object.size()), self.shared || address < MOVABLE_AREA.start) {
             return;
         }
         if !object.shape.keeps_alive.is_null() {
             self.shade(object.shape.keeps_alive);
         }
-        object.for_each_field(|slot| self.shade(slot.load()));
+        object.for_each_field(
+            #[inline(always)]
+            |slot| self.shade(slot.load()),
+        );
         match object.tail() {
             Tail::None => {}
             Tail::Slots(slots) if slots.count > PIECE => self.tasks.extend(Task::pieces(slots, false)),
@@ -88,6 +93,7 @@ impl Tracer for Marker {
                     budget = budget.saturating_sub(PIECE / 8);
                 } else {
                     prefetch(task.address());
+                    prefetch(task.address() + 24);
                     queue[tail % LOOKAHEAD] = task.address();
                     tail += 1;
                 }

@@ -3,7 +3,7 @@
 use dexel_abi::Ref;
 use parking_lot::Mutex;
 
-use super::sizing::{OldSizing, YoungSample};
+use super::sizing::{OldSample, OldSizing, YoungSample};
 use super::{Pause, Whole};
 use crate::Cause;
 use crate::log::Record;
@@ -13,10 +13,14 @@ use crate::mechanism::mark::Marker;
 use crate::mechanism::references::{self, Discovery};
 use crate::mechanism::sweep;
 use crate::mechanism::trace::{self, Tracer};
+use crate::memory::{MIB, MOVABLE_AREA};
 use crate::object::{Census, Object};
 use crate::tables::bitmap::STARTS;
 use crate::tables::blocks::{Block, State};
 use crate::tables::cards::{self, Card};
+
+/// Large objects are promoted once keeping them young means rescanning more slots than this.
+const MOST_SLOTS_TO_LARGE: usize = 1024;
 
 /// What a young pause leaves in the young space.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +44,7 @@ impl Pause<'_> {
             let old_bytes = self.heap.spaces.lock().old_occupancy();
             let sample = YoungSample { started: self.since, earlier_survivors, survival, old_bytes };
             self.collector.young.observe(sample, self.heap.limit());
+            self.heap.spaces.lock().copy_room = (survival.bytes() / 2 * 3 + MIB).min(32 * MIB);
         }
         self.conclude(record, true);
     }
@@ -73,7 +78,8 @@ impl Pause<'_> {
             self.heap.spaces.lock().old = live;
         }
         let live = self.heap.spaces.lock().old_occupancy();
-        self.collector.old = OldSizing::after(&self.heap.options, self.collector.old_capacity(self.heap), live, 0);
+        let sample = OldSample { live, growth: 0, duration: record.started.elapsed() };
+        self.collector.old = OldSizing::after(&self.heap.options, self.collector.old_capacity(self.heap), sample);
         if whole != Whole::MarkSweep {
             self.collector.compacted_size = live;
         }
@@ -91,12 +97,15 @@ impl Pause<'_> {
         eden[first_aged..].iter().for_each(|block| block.set_state(State::Ageing));
         survivors.iter().for_each(|block| block.set_state(State::TenuringSurvivor));
 
-        let evacuation = self.evacuation(false, discovery, cards);
+        let condemned = [eden, survivors].concat();
+        // Young large objects lie above all blocks.
+        let lowest = condemned.iter().min().map_or(MOVABLE_AREA.start, |block| block.start());
+        let evacuation = Evacuation { lowest: Ref::from_address(lowest), ..self.evacuation(false, discovery, cards) };
         if tenure == Tenure::BeforeConcurrentMarking {
             // From here on, a card that is made dirty must not silence the barrier.
             cards::set_marking(true);
         }
-        let (survival, pending) = self.evacuate(&evacuation, [eden, survivors].concat(), tenure, record);
+        let (survival, pending) = self.evacuate(&evacuation, condemned, tenure, record);
         self.enqueue(pending);
         survival
     }
@@ -135,7 +144,15 @@ impl Pause<'_> {
         Self: 'a,
     {
         let mark_promoted = cards::is_marking();
-        Evacuation { spaces: &self.heap.spaces, whole_heap, discovery, mark_promoted, cards, next_card: 0.into() }
+        Evacuation {
+            spaces: &self.heap.spaces,
+            whole_heap,
+            discovery,
+            mark_promoted,
+            lowest: Ref::NULL,
+            cards,
+            next_card: 0.into(),
+        }
     }
 
     /// Empties the condemned blocks. Also gives the references to enqueue.
@@ -158,7 +175,8 @@ impl Pause<'_> {
 
         let spaces = &mut *heap.spaces.lock();
         let keep_marks = evacuation.mark_promoted || evacuation.whole_heap;
-        record.freed_large += spaces.large.sweep_young(&mut spaces.pool, tenure == Tenure::Nothing, keep_marks);
+        let promote_all = tenure == Tenure::Nothing || survival.slots_to_large > MOST_SLOTS_TO_LARGE;
+        record.freed_large += spaces.large.sweep_young(&mut spaces.pool, promote_all, keep_marks);
         record.freed += std::mem::replace(&mut spaces.young, survival.aged) - survival.aged - survival.promoted;
         spaces.old += survival.promoted;
         self.collector.survivor_bytes = survival.aged.bytes;
@@ -170,7 +188,7 @@ impl Pause<'_> {
         if !(concurrent && self.heap.plan.has_young_pauses) {
             self.collector.remembered.take_dirty(&self.heap.spaces.lock());
         }
-        let mut marker = Marker::new(discovery, concurrent);
+        let mut marker = Marker::new(discovery, concurrent && !self.heap.plan.allocates_in_eden);
         self.for_each_root(|root| marker.shade(root));
         for card in self.collector.remembered.immune_cards() {
             card.for_each_slot(|slot| marker.retain(slot));

@@ -6,7 +6,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::sizing::OldSizing;
+use super::sizing::{OldSample, OldSizing};
 use super::{Collector, Errand, Pause};
 use crate::log::Record;
 use crate::mechanism::mark::Marker;
@@ -94,7 +94,9 @@ impl Collector {
             spaces.old_occupancy()
         };
         let growth = (old_bytes(heap) + record.freed.bytes + record.freed_large.bytes).saturating_sub(at_start);
-        self.old = OldSizing::after(&heap.options, self.old_capacity(heap), occupancy.saturating_sub(growth), growth);
+        self.young.promotion_was_wasted = record.freed.bytes + record.freed_large.bytes > at_start / 8;
+        let sample = OldSample { live: occupancy.saturating_sub(growth), growth, duration: record.started.elapsed() };
+        self.old = OldSizing::after(&heap.options, self.old_capacity(heap), sample);
         if !heap.plan.has_young_pauses {
             self.renew_allowance(heap);
         }

@@ -4,21 +4,28 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use dexel_abi::memory::card;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Plan;
 use super::concurrent::Progress;
 use crate::mechanism::crew::THREAD_STACK;
-use crate::memory::{MIB, MOVABLE_AREA, process_time};
+use crate::memory::{self, MIB, MOVABLE_AREA, process_time};
 use crate::space::pool::Reserve;
-use crate::tables::bitmap::MARKS;
-use crate::{Cause, Heap};
+use crate::tables::bitmap::{MARKS, STARTS};
+use crate::tables::cards;
+use crate::{Cause, Heap, Placement};
+
+/// How long the thread works on a cycle before it offers its core to others.
+const STINT: Duration = Duration::from_micros(100);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Errand {
     /// Only keep an eye out for idleness.
     Watch,
     FinishCycle,
+    /// Back the blocks that are about to be needed, so that no pause waits for a page fault.
+    Warm,
     GoToBackground,
 }
 
@@ -87,7 +94,8 @@ impl Heap {
             while let Some(errand) = inbox.errands.pop() {
                 MutexGuard::unlocked(&mut inbox, || match errand {
                     Errand::GoToBackground => self.shrink(true),
-                    _ => self.run_cycle(),
+                    Errand::Warm => while self.warm_a_block() {},
+                    Errand::FinishCycle | Errand::Watch => self.run_cycle(),
                 });
             }
             inbox.busy = false;
@@ -103,23 +111,44 @@ impl Heap {
         }
     }
 
+    fn warm_a_block(&self) -> bool {
+        let mut spaces = self.spaces.lock();
+        let Some(block) = spaces.needs_warming().then(|| spaces.pool.take_vacant_block(Placement::Movable)).flatten()
+        else {
+            return false;
+        };
+        MutexGuard::unlocked(&mut spaces, || {
+            memory::populate(block.range());
+            STARTS.populate(block.range());
+            cards::fill(block.range(), card::QUIET);
+            std::thread::yield_now();
+        });
+        spaces.pool.put_block(block);
+        true
+    }
+
     fn run_cycle(&self) {
+        let wanted = || self.collector_wanted.load(Relaxed);
         loop {
+            while self.warm_a_block() {}
             let mut collector = self.collector.lock();
+            let deadline = Instant::now() + STINT;
             let mut progress = Progress::More;
-            while progress == Progress::More && !self.collector_wanted.load(Relaxed) {
+            while progress == Progress::More && !wanted() && Instant::now() < deadline {
                 progress = collector.step(self);
             }
+            let on_schedule = self.spaces.lock().old_occupancy() < collector.old.ceiling;
             let reserve = collector.reserve(self);
             drop(collector);
             match progress {
                 Progress::Idle => return self.trim(reserve),
                 Progress::NeedsPause => self.pause(|pause| pause.end_marking(true)),
-                Progress::More => {
-                    while self.collector_wanted.load(Relaxed) {
-                        std::thread::yield_now();
-                    }
-                }
+                // The scheduler may have put a mutator behind this thread on the same core.
+                Progress::More if on_schedule => std::thread::yield_now(),
+                Progress::More => {}
+            }
+            while wanted() {
+                std::thread::yield_now();
             }
         }
     }
@@ -143,6 +172,7 @@ impl Heap {
         }
         let mut collector = self.collector.lock();
         collector.young.reset();
+        self.spaces.lock().copy_room = 0;
         if collector.cycle.is_none() {
             collector.renew_allowance(self);
             let [blocks, _] = self.spaces.lock().pool.block_extents();

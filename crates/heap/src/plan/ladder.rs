@@ -2,14 +2,20 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use std::time::Duration;
+
+use dexel_abi::thread::LocalHeap;
+
 use super::{Errand, Pause, Whole};
-use crate::memory::MIB;
+use crate::memory::{BLOCK, MIB};
+use crate::mutator::Mutator;
 use crate::space::Request;
 use crate::space::pool::Reserve;
 use crate::{Cause, Heap};
 
-/// A smaller heap is not worth a thread that watches for idleness.
-const WORTH_WATCHING: usize = 32 * MIB;
+/// A smaller heap is not worth a thread that warms blocks and watches for idleness.
+const WORTH_A_THREAD: usize = 16 * MIB;
+const SHORTEST_USEFUL_SLEEP: Duration = Duration::from_millis(1);
 
 impl Heap {
     /// Collects until the request fits, and answers false if it never does. `pauses` is the count from before it failed.
@@ -27,11 +33,39 @@ impl Heap {
             (fits, pause.collector.reserve(self))
         });
         drop(turn);
-        self.trim(reserve);
-        if self.spaces.lock().committed() > WORTH_WATCHING {
-            self.send(Errand::Watch);
-        }
+        self.tidy(reserve);
         fits
+    }
+
+    fn tidy(&self, reserve: Reserve) {
+        self.trim(reserve);
+        let spaces = self.spaces.lock();
+        let errand = if spaces.needs_warming() { Errand::Warm } else { Errand::Watch };
+        let worth_a_thread = spaces.committed() > WORTH_A_THREAD;
+        drop(spaces);
+        if worth_a_thread {
+            self.send(errand);
+        }
+    }
+
+    /// Tells the heap that the calling mutator is about to sleep for up to `duration`. If another burst of work like
+    /// its last would fill eden, the young pause runs now, when the thread will not feel it. Count the time that this
+    /// takes as part of the sleep.
+    pub fn before_sleep(&self, local: &LocalHeap, duration: Duration) {
+        if !self.plan.has_young_pauses || duration < SHORTEST_USEFUL_SLEEP {
+            return;
+        }
+        let allocated = self.allocated_bytes(local);
+        let burst = (allocated - Mutator::of(local).allocated_at_last_sleep.replace(allocated)) as usize;
+        let hides_pause = || duration > 2 * self.totals.lock().expected_pause;
+        if burst >= BLOCK && self.spaces.lock().allowance < (burst + burst / 2) as isize && hides_pause() {
+            let reserve = self.pause(|pause| {
+                pause.collector.young.expect_burst(burst, self.limit());
+                pause.collect_routinely();
+                pause.collector.reserve(self)
+            });
+            self.tidy(reserve);
+        }
     }
 
     /// Collects the whole heap and returns when that is done. The caller is a running mutator.
@@ -77,7 +111,7 @@ impl Pause<'_> {
     /// What the plan does when the mutators have used up their allowance.
     pub(crate) fn collect_routinely(&mut self) {
         let plan = self.heap.plan;
-        let due = !plan.has_young_pauses || self.heap.spaces.lock().old_occupancy() >= self.collector.old.trigger;
+        let due = !plan.has_young_pauses || self.collector.old.is_due(self.heap.spaces.lock().old_occupancy());
         if plan.concurrent && due && self.collector.cycle.is_none() {
             self.start_cycle(Cause::Background);
         } else if plan.has_young_pauses {

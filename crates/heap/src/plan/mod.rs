@@ -164,9 +164,10 @@ impl Collector {
 
     /// The free memory worth keeping: what will be filled before the old space is next collected.
     fn reserve(&self, heap: &Heap) -> Reserve {
-        let growth = self.old.target.saturating_sub(heap.spaces.lock().footprint());
-        let eden = if heap.plan.has_young_pauses { self.young.eden } else { self.old.target };
-        Reserve { block_bytes: growth + eden + eden / 2 + 4 * MIB, page_bytes: eden.clamp(8 * MIB, 64 * MIB) }
+        let spaces = heap.spaces.lock();
+        let (growth, copy_room) = (self.old.ceiling.saturating_sub(spaces.footprint()), spaces.copy_room);
+        let eden = if heap.plan.has_young_pauses { self.young.allowance() } else { self.old.target };
+        Reserve { block_bytes: growth + eden + copy_room + 8 * MIB, page_bytes: (2 * eden).clamp(16 * MIB, 64 * MIB) }
     }
 
     /// Sets how much the mutators may allocate before the next collection.
@@ -176,7 +177,7 @@ impl Collector {
         self.emergency &= spaces.footprint() + 2 * EMERGENCY_ROOM > limit;
         spaces.limit = limit + if self.emergency { EMERGENCY_ROOM } else { 0 };
         spaces.allowance = match self.cycle {
-            _ if heap.plan.has_young_pauses => self.young.eden,
+            _ if heap.plan.has_young_pauses => self.young.allowance(),
             Some(_) => limit,
             None => self.old.trigger.saturating_sub(spaces.old_occupancy()).max(BLOCK),
         } as isize;
@@ -189,11 +190,12 @@ impl Collector {
             let spaces = heap.spaces.lock();
             (spaces.used(), spaces.footprint())
         };
-        let planned = self.old.target + if heap.plan.has_young_pauses { self.young.eden } else { 0 };
+        let planned = self.old.target + if heap.plan.has_young_pauses { self.young.allowance() } else { 0 };
         let capacity = planned.min(heap.limit()).max(footprint).max(used);
         {
             let mut totals = heap.totals.lock();
             totals.capacity = capacity;
+            totals.expected_pause = self.young.expected_pause();
             let kind = if young { &mut totals.young } else { &mut totals.old };
             kind.count += 1;
             kind.time += record.pauses.iter().sum();

@@ -13,6 +13,10 @@ const SMALLEST_EDEN: usize = 2 * MIB;
 const ORDINARY_EDEN: usize = 64 * MIB;
 const LARGEST_EDEN: usize = 1024 * MIB;
 const FIRST_OLD_TARGET: usize = 32 * MIB;
+const UTILIZATION: f64 = 0.7;
+const BUSY_UTILIZATION: f64 = 0.4;
+/// Up to the ceiling, the collector rests this many times as long as its last cycle took.
+const REST_PER_CYCLE: u32 = 10;
 /// Eden grows while pauses take more than this share of the time.
 const TOLERATED_PAUSE_SHARE: f64 = 0.02;
 
@@ -29,6 +33,10 @@ pub struct YoungSizing {
     pub eden: usize,
     /// The newest part of eden is aged for one pause, and the rest promoted at once.
     pub aged_share: f64,
+    /// Room for the work that a thread does between two sleeps. It shrinks away unless it is asked for again.
+    burst_room: usize,
+    /// Whether the last collection of the old space found much of what had been promoted dead.
+    pub promotion_was_wasted: bool,
     fixed: bool,
     goal: Duration,
     /// A goal that the user set holds even when it costs throughput.
@@ -46,6 +54,8 @@ impl YoungSizing {
         YoungSizing {
             eden: options.young_size.unwrap_or(FIRST_EDEN.min(limit / 4)).clamp(BLOCK, (limit / 2).max(BLOCK)),
             aged_share: 1.0,
+            promotion_was_wasted: false,
+            burst_room: 0,
             fixed: options.young_size.is_some(),
             goal: options.pause_goal.unwrap_or(DEFAULT_PAUSE_GOAL),
             goal_is_strict: options.pause_goal.is_some(),
@@ -55,6 +65,19 @@ impl YoungSizing {
             interval: 0.0,
             busy_time: 0.0,
         }
+    }
+
+    /// How much the mutators may allocate between two pauses.
+    pub fn allowance(&self) -> usize {
+        if self.fixed { self.eden } else { self.eden.max(self.burst_room) }
+    }
+
+    pub fn expect_burst(&mut self, bytes: usize, limit: usize) {
+        self.burst_room = (2 * bytes).min(ORDINARY_EDEN / 2).min(limit / 4);
+    }
+
+    pub fn expected_pause(&self) -> Duration {
+        Duration::from_secs_f64(self.pause)
     }
 
     /// Whether the next pause is likely to be long enough to call helpers from its start.
@@ -69,6 +92,7 @@ impl YoungSizing {
         average(&mut self.interval, now - std::mem::replace(&mut self.last_end, now));
         average(&mut self.busy_time, process_time.saturating_sub(self.last_process_time));
         self.last_process_time = process_time;
+        self.burst_room -= self.burst_room / 16;
 
         // Ageing pays only if a good part of the survivors then dies.
         let survived_again = sample.survival.survived_again as f64 / sample.earlier_survivors.max(1) as f64;
@@ -78,8 +102,11 @@ impl YoungSizing {
             self.aged_share = (self.aged_share * 2.0).min(1.0);
         }
         if !self.fixed {
+            // While a program builds what it will keep, a larger eden saves no copying.
+            let building = sample.survival.bytes() > self.eden / 3 * 2 && !self.promotion_was_wasted;
+            let growth = if building { self.growth().min(1.0) } else { self.growth() };
             let largest = sample.old_bytes.clamp(ORDINARY_EDEN, LARGEST_EDEN).min(limit / 4).max(BLOCK);
-            self.eden = ((self.eden as f64 * self.growth()) as usize).clamp(SMALLEST_EDEN.min(largest), largest);
+            self.eden = ((self.eden as f64 * growth) as usize).clamp(SMALLEST_EDEN.min(largest), largest);
         }
     }
 
@@ -111,21 +138,41 @@ pub struct OldSizing {
     pub target: usize,
     /// The occupancy at which its collection starts.
     pub trigger: usize,
+    /// While cycles would follow each other closely, the old space may grow to this in place of `target`.
+    pub ceiling: usize,
+    late_trigger: usize,
+    rested_at: Instant,
+}
+
+/// A finished collection of the old space.
+pub struct OldSample {
+    pub live: usize,
+    /// What mutators added while it ran.
+    pub growth: usize,
+    pub duration: Duration,
 }
 
 impl OldSizing {
     pub fn first(options: &HeapOptions, capacity: usize) -> OldSizing {
         let target = options.initial_size.unwrap_or(FIRST_OLD_TARGET).max(BLOCK).min(capacity);
-        OldSizing { target, trigger: target.min(capacity / 4 * 3) }
+        let trigger = target.min(capacity / 4 * 3);
+        OldSizing { target, trigger, ceiling: target, late_trigger: trigger, rested_at: Instant::now() }
     }
 
-    /// After a collection that left `live` bytes, while mutators added `growth` more.
-    pub fn after(options: &HeapOptions, capacity: usize, live: usize, growth: usize) -> OldSizing {
-        let wanted = (live as f64 * (1.0 / options.target_utilization - 1.0)) as usize;
-        let room = wanted.max(options.min_free).min(options.max_free).max(BLOCK);
-        let target = (live + room).max(options.initial_size.unwrap_or(0)).min(capacity).max(live);
-        // The next cycle should end by the target, and must end well before the heap is full.
-        let latest = capacity.saturating_sub(2 * growth + capacity / 16).max(live + (target - live) / 4);
-        OldSizing { target, trigger: target.saturating_sub(growth).max(live + (target - live) / 2).min(latest) }
+    pub fn after(options: &HeapOptions, capacity: usize, OldSample { live, growth, duration }: OldSample) -> OldSizing {
+        let size_for = |utilization: f64| {
+            let wanted = (live as f64 * (1.0 / options.target_utilization.unwrap_or(utilization) - 1.0)) as usize;
+            let room = wanted.max(options.min_free).min(options.max_free).max(BLOCK);
+            let target = (live + room).max(options.initial_size.unwrap_or(0)).min(capacity).max(live);
+            // The next cycle should end by the target, and must end well before the heap is full.
+            let latest = capacity.saturating_sub(2 * growth + capacity / 16).max(live + (target - live) / 4);
+            (target, target.saturating_sub(growth).max(live + (target - live) / 2).min(latest))
+        };
+        let ((target, trigger), (ceiling, late_trigger)) = (size_for(UTILIZATION), size_for(BUSY_UTILIZATION));
+        OldSizing { target, trigger, ceiling, late_trigger, rested_at: Instant::now() + duration * REST_PER_CYCLE }
+    }
+
+    pub fn is_due(&self, occupancy: usize) -> bool {
+        occupancy >= self.late_trigger || occupancy >= self.trigger && Instant::now() >= self.rested_at
     }
 }

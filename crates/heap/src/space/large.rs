@@ -11,8 +11,9 @@ use crate::object::Census;
 use crate::tables::bitmap::{MARKS, STARTS, WORD_SPAN, marked_extent};
 use crate::tables::cards;
 
-/// An array without references stays young for this many pauses. That costs only the cards that point at it.
-const PRIMITIVE_TENURE: u32 = 24;
+/// The newest arrays without references stay young for many pauses. That costs only the cards that point at them.
+const MOST_KEPT_YOUNG: usize = 64;
+const PRIMITIVE_TENURE: u32 = 200;
 
 pub struct LargeObject {
     pub pages: Range<usize>,
@@ -45,7 +46,9 @@ pub struct LargeSpace {
     pub old: Vec<LargeObject>,
     /// Marked for ever.
     pub immune: Vec<LargeObject>,
-    pub young_bytes: usize,
+    young_bytes: usize,
+    /// Of the young objects that have survived a pause.
+    aged_bytes: usize,
     /// Of old and immune objects.
     pub old_bytes: usize,
 }
@@ -53,6 +56,11 @@ pub struct LargeSpace {
 impl LargeSpace {
     pub fn bytes(&self) -> usize {
         self.young_bytes + self.old_bytes
+    }
+
+    /// Of the objects allocated since the last young pause.
+    pub fn new_bytes(&self) -> usize {
+        self.young_bytes - self.aged_bytes
     }
 
     pub fn add(&mut self, pages: Range<usize>, has_references: bool, young: bool) {
@@ -91,18 +99,24 @@ impl LargeSpace {
     pub fn sweep_young(&mut self, pool: &mut Pool, promote_all: bool, mark_promoted: bool) -> Census {
         let mut freed = Census::default();
         self.young_bytes = 0;
-        for mut object in std::mem::take(&mut self.young) {
+        for mut object in std::mem::take(&mut self.young).into_iter().rev() {
             object.age += 1;
             if !object.unmark() {
                 freed += Census::one(object.pages.len());
                 pool.put_pages(object.pages);
-            } else if promote_all || object.has_references || object.age > PRIMITIVE_TENURE {
+            } else if promote_all
+                || object.has_references
+                || object.age > PRIMITIVE_TENURE
+                || self.young.len() == MOST_KEPT_YOUNG
+            {
                 self.add_old(object, mark_promoted);
             } else {
                 self.young_bytes += object.pages.len();
                 self.young.push(object);
             }
         }
+        self.young.reverse();
+        self.aged_bytes = self.young_bytes;
         freed
     }
 

@@ -52,6 +52,8 @@ pub struct Spaces {
     pub immune_bytes: usize,
     /// Mutators may take memory while this is positive. Then the plan wants to collect.
     pub allowance: isize,
+    /// Free blocks that should be backed by the time of the next pause, beyond those that eden will take.
+    pub copy_room: usize,
     /// Mutators may not grow the footprint past this.
     pub limit: usize,
     /// All that mutators have ever taken.
@@ -75,6 +77,7 @@ impl Spaces {
             old: Census::default(),
             immune_bytes: 0,
             allowance: allowance as isize,
+            copy_room: 0,
             limit,
             allocated: 0,
         }
@@ -85,17 +88,13 @@ impl Spaces {
         self.block_bytes + self.large.bytes()
     }
 
-    pub fn young_footprint(&self) -> usize {
-        (self.eden.len() + self.survivors.len()) * BLOCK + self.large.young_bytes
-    }
-
     pub fn hole_bytes(&self) -> usize {
         self.holes.iter().map(Holes::bytes).sum()
     }
 
-    /// Memory outside the young space that only a collection can make available.
+    /// Memory that it may take a collection of the old space to free. A dead old object can hold an aged large one.
     pub fn old_occupancy(&self) -> usize {
-        self.footprint() - self.young_footprint() - self.hole_bytes()
+        self.footprint() - (self.eden.len() + self.survivors.len()) * BLOCK - self.large.new_bytes() - self.hole_bytes()
     }
 
     /// The size of all objects, dead ones included.
@@ -105,6 +104,14 @@ impl Spaces {
 
     pub fn committed(&self) -> usize {
         self.footprint() + self.pool.cached_block_bytes() + self.pool.cached_page_bytes()
+    }
+
+    /// Whether the blocks that will be needed up to the end of the next young pause are not all backed yet.
+    pub fn needs_warming(&self) -> bool {
+        self.copy_room > 0
+            && self.pool.cached_block_bytes() < self.allowance.max(0) as usize + self.copy_room
+            && self.committed() + BLOCK <= self.limit
+            && self.may_take_block(Placement::Movable, 0)
     }
 
     /// Every block that is or was in use, in address order.
@@ -120,7 +127,8 @@ impl Spaces {
     /// Takes a block whatever the limit: a collection needs room to copy into before it can free anything.
     pub fn take_block(&mut self, state: State) -> Span {
         let placement = if state == State::Fixed { Placement::Fixed } else { Placement::Movable };
-        let span = self.pool.take_block(placement).expect("mutators leave enough blocks to copy into");
+        let span =
+            self.pool.take_block(placement, state >= State::Eden).expect("mutators leave enough blocks to copy into");
         let block = Block::containing(span.range.start);
         block.set_state(state);
         self.block_bytes += BLOCK;

@@ -16,7 +16,7 @@ pub struct Span {
     pub zeroed: bool,
 }
 
-/// The blocks of one area. The lowest goes out first, which keeps the heap dense.
+/// The blocks of one area. Old objects get the lowest, which keeps the heap dense.
 struct BlockArea {
     cached: BTreeSet<Block>,
     vacant: BTreeSet<Block>,
@@ -77,19 +77,24 @@ impl Pool {
         (area.cached.len() + area.vacant.len()) * BLOCK + self.untouched(placement)
     }
 
-    pub fn take_block(&mut self, placement: Placement) -> Option<Span> {
+    /// Young blocks come from the high end, so that one comparison tells most old objects from young ones.
+    pub fn take_block(&mut self, placement: Placement, young: bool) -> Option<Span> {
+        let cached = &mut self.blocks[placement as usize].cached;
+        match if young { cached.pop_last() } else { cached.pop_first() } {
+            Some(block) => Some(Span { range: block.range(), zeroed: false }),
+            None => self.take_vacant_block(placement).map(|block| Span { range: block.range(), zeroed: true }),
+        }
+    }
+
+    pub fn take_vacant_block(&mut self, placement: Placement) -> Option<Block> {
         let untouched = self.untouched(placement);
         let area = &mut self.blocks[placement as usize];
-        if let Some(block) = area.cached.pop_first() {
-            return Some(Span { range: block.range(), zeroed: false });
-        }
-        let block = area.vacant.pop_first().or_else(|| {
+        area.vacant.pop_first().or_else(|| {
             (untouched >= BLOCK).then(|| {
                 area.extent.end += BLOCK;
                 Block::containing(area.extent.end - BLOCK)
             })
-        })?;
-        Some(Span { range: block.range(), zeroed: true })
+        })
     }
 
     pub fn put_block(&mut self, block: Block) {

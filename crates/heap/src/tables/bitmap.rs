@@ -105,9 +105,12 @@ impl Bitmap {
     }
 
     /// Sets the bits of a range that starts at a word.
+    #[inline]
     fn set_words(self, range: Range<usize>, shared: bool) {
         let last = range.end - range.end % WORD_SPAN;
-        (range.start..last).step_by(WORD_SPAN).for_each(|address| self.set_word(address, u64::MAX));
+        for word in 0..(last - range.start) / WORD_SPAN {
+            self.set_word(range.start + word * WORD_SPAN, u64::MAX);
+        }
         if last < range.end {
             self.add(last, bits_below(range.end), shared);
         }
@@ -127,6 +130,10 @@ impl Bitmap {
     /// Clears a range of whole words.
     pub fn clear(self, range: Range<usize>) {
         memory::fill(self.word_address(range.start)..self.word_address(range.end), 0);
+    }
+
+    pub fn populate(self, range: Range<usize>) {
+        memory::populate(self.word_address(range.start)..self.word_address(range.end));
     }
 
     /// Gives back the pages that lie wholly within the bits of `range`, which are clear.

@@ -109,18 +109,44 @@ impl Card {
     pub fn prefetch(self) {
         let start = Ref(self.start).address();
         STARTS.prefetch(start);
-        (start..start + CARD).step_by(64).for_each(memory::prefetch);
+        for line in 0..CARD / 64 {
+            memory::prefetch(start + 64 * line);
+        }
     }
 
-    /// Visits the slots of the card that belong to objects not known to be dead.
-    #[inline(always)]
-    pub fn for_each_slot(self, mut visit: impl FnMut(Slot)) {
+    /// Finds the card's objects, and starts to fetch the header that lies before it.
+    #[inline]
+    pub fn locate(self) -> CardObjects {
         let start = Ref(self.start).address();
         let (reaching_in, starts) =
             if self.owner == 0 { objects_on(start) } else { (Some(Ref(self.owner).address()), 0) };
-        for address in reaching_in.into_iter().chain(addresses_in(start, starts)) {
-            Object::at(address).for_each_slot_within(&(start..start + CARD), &mut visit);
-        }
+        memory::prefetch(reaching_in.unwrap_or(start));
+        CardObjects { start, reaching_in, starts }
+    }
+
+    pub fn for_each_slot(self, mut visit: impl FnMut(Slot)) {
+        let found = self.locate();
+        found.objects().for_each(|object| object.for_each_slot_within(&found.range(), &mut visit));
+    }
+}
+
+/// The objects with a part on one card, but for those known to be dead.
+#[derive(Clone, Copy, Default)]
+pub struct CardObjects {
+    start: usize,
+    reaching_in: Option<usize>,
+    starts: u64,
+}
+
+impl CardObjects {
+    #[inline(always)]
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.start + CARD
+    }
+
+    #[inline(always)]
+    pub fn objects(&self) -> impl Iterator<Item = Object> {
+        self.reaching_in.into_iter().chain(addresses_in(self.start, self.starts)).map(Object::at)
     }
 }
 
