@@ -12,13 +12,16 @@ mod operands;
 mod polymorphic;
 mod print;
 mod reference_map;
+mod verify;
 
 pub use blocks::{Block, Blocks};
 pub use class_decoder::{ClassDecoder, DecodeOptions};
 pub use code::{Argument, CATCH_ANY, Code, CodeBuf, CodeError, Handler, LocalRange, SwitchTable};
 pub use insn::{Insn, NO_REGISTER, Op, Type};
+pub use jvm::opcode::name as jvm_mnemonic;
 pub use liveness::{LiveBuf, LiveSet, Liveness, Point};
 pub use operands::{Operand, PoolKind};
 pub use polymorphic::is_signature_polymorphic;
 pub use print::PoolNames;
 pub use reference_map::ReferenceMaps;
+pub use verify::{ClassId, Hierarchy, LoadFailed, VerifyError, verify_class};
