@@ -1,0 +1,47 @@
+//! `dexel dump`: shows what Dexel makes of a class.
+
+mod bytecode;
+mod classes;
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::{Result, ensure};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  dexel dump java.lang.String --method hashCode
+  dexel dump Main.class
+  dexel dump com.example.Main --class-path app.jar";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A class file, a jar, or the name of a class on the class path or in the JDK
+    target: String,
+    /// Jars and folders in which to look for a named class
+    #[arg(long, short = 'c', value_name = "PATH", default_value = ".")]
+    class_path: String,
+    /// Only the methods of this name; a descriptor may follow it, as in `indexOf(I)I`
+    #[arg(long, short, value_name = "NAME")]
+    method: Option<String>,
+}
+
+impl Arguments {
+    fn selects(&self, name: &str, descriptor: &str) -> bool {
+        self.method
+            .as_ref()
+            .is_none_or(|wanted| wanted.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest == descriptor))
+    }
+}
+
+pub fn main(arguments: Arguments) -> Result<()> {
+    let mut output = BufWriter::new(io::stdout().lock());
+    let mut shown = 0;
+    classes::for_each(&arguments.target, &arguments.class_path, &mut |bytes| {
+        shown += bytecode::print(bytes, &arguments, &mut output)?;
+        Ok(())
+    })?;
+    output.flush()?;
+    ensure!(shown > 0, "{} has no code for {}", arguments.target, arguments.method.as_deref().unwrap_or("any method"));
+    Ok(())
+}

@@ -1,0 +1,201 @@
+//! `dexel run` as a user meets it: each way to name a program, and `java`'s answers to bad input.
+
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use assert_cmd::Command;
+use dexel_archive::{Compression, Manifest, PackedEntry, ZipWriter};
+use tempfile::TempDir;
+
+const ECHO: &str = "app/Echo.class";
+
+/// A working folder with the module `echo` in `classes`, and its main class in `lib/echo.jar`.
+struct Project(TempDir);
+
+impl Project {
+    fn new() -> Project {
+        let project = Project(tempfile::tempdir().unwrap());
+        let classes = support::compiled(&support::java_files("tests/launch"));
+        std::os::unix::fs::symlink(classes, project.path("classes")).unwrap();
+        project.jar("lib/echo.jar", ECHO, &project.echo());
+        project
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn echo(&self) -> Vec<u8> {
+        fs::read(self.path("classes").join(ECHO)).unwrap()
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    fn jar(&self, name: &str, entry: &str, content: &[u8]) {
+        let mut writer = ZipWriter::new(b"#!/bin/sh\nexit 1\n".to_vec());
+        writer.add(&PackedEntry::new(entry, content, Compression::Fast)).unwrap();
+        self.write(name, writer.finish().unwrap());
+    }
+
+    fn run(&self, line: &str) -> Command {
+        let mut command = support::dexel_run();
+        command.current_dir(&self.0).args(line.split_whitespace());
+        command
+    }
+}
+
+#[track_caller]
+fn prints(command: &mut Command, expected: &'static str) {
+    command.assert().success().stdout(expected);
+}
+
+#[track_caller]
+fn fails(command: &mut Command, message: &str) {
+    let done = command.assert().code(1);
+    let errors = String::from_utf8_lossy(&done.get_output().stderr);
+    assert!(errors.contains(message), "expected `{message}` in:\n{errors}");
+}
+
+fn output_of(command: &mut Command) -> String {
+    String::from_utf8_lossy(&command.assert().success().get_output().stdout).into_owned()
+}
+
+#[test]
+fn arguments_after_the_main_class_belong_to_the_program() {
+    let project = Project::new();
+    let mut command = project.run("-Dk=a=b -cp classes app.Echo -version @file k");
+    prints(command.args(["", "é 世"]), "[-version, @file, k, , é 世]\na=b\n");
+}
+
+#[test]
+fn the_class_path_comes_from_wildcards_the_environment_or_the_folder() {
+    let project = Project::new();
+    prints(
+        &mut project.run("--class-path=none/*:lib/* app.Echo java.class.path"),
+        "[java.class.path]\nnone/*:lib/echo.jar\n",
+    );
+    prints(project.run("app.Echo").env("CLASSPATH", "lib/*"), "[]\n");
+    prints(project.run("-classpath classes app.Echo").env("CLASSPATH", "none"), "[]\n");
+    prints(project.run("app/Echo").current_dir(project.path("classes")), "[]\n");
+}
+
+#[test]
+fn a_jar_names_its_main_class_and_class_path() {
+    let project = Project::new();
+    project.jar("my app.jar", Manifest::PATH, b"Main-Class: app.\r\n Echo\r\nClass-Path: lib/echo.jar\r\n");
+    let mut command = project.run("-cp ignored -jar -Xmx64m");
+    prints(command.args(["my app.jar", "java.class.path"]), "[java.class.path]\nmy app.jar\n");
+}
+
+#[test]
+fn a_module_runs_from_the_module_path() {
+    let project = Project::new();
+    prints(&mut project.run("-p classes -m echo/app.Echo jdk.module.main -x"), "[jdk.module.main, -x]\necho\n");
+    assert!(output_of(&mut project.run("-p classes --list-modules")).contains("\necho file:"));
+    assert!(output_of(&mut project.run("-d java.sql")).contains("exports java.sql\n"));
+}
+
+#[test]
+fn a_source_file_is_compiled_and_run() {
+    let project = Project::new();
+    let hello = support::repository().join("examples/Hello.java");
+    assert!(output_of(project.run("").arg(hello)).starts_with("Hello from "));
+    project.write(
+        "script",
+        "#!/usr/bin/env java\nclass S { public static void main(String[] a) { System.out.print(a[0]); } }",
+    );
+    prints(&mut project.run("--source 17 script word"), "word");
+    project.write("Bad.java", "class Bad { int x = \"text\"; }");
+    fails(&mut project.run("Bad.java"), "Bad.java:1: error: incompatible types");
+}
+
+#[test]
+fn options_come_from_files_and_the_environment() {
+    let project = Project::new();
+    project.write("options", "-cp classes # a comment\r\n\"-Da=x y\"\r\napp.Echo a\r\n");
+    let mut command = project.run("-Db=line @options b c d");
+    command.env("JAVA_TOOL_OPTIONS", "-Db=tool -Dc=tool '-Dd=to ol'").env("JDK_JAVA_OPTIONS", "-Dc=launcher");
+    prints(&mut command, "[a, b, c, d]\nx y\nline\nlauncher\nto ol\n");
+    fails(
+        project.run("app.Echo").env("JDK_JAVA_OPTIONS", "-jar"),
+        "Option -jar is not allowed in environment variable",
+    );
+}
+
+#[test]
+fn assertions_follow_their_scope() {
+    let project = Project::new();
+    fails(&mut project.run("-ea:app... -cp classes app.Echo"), "java.lang.AssertionError: assertions are on");
+    prints(&mut project.run("-ea -da:app.Echo -cp classes app.Echo"), "[]\n");
+    prints(&mut project.run("-ea --dry-run -cp classes app.Echo"), "");
+}
+
+#[test]
+fn the_version_names_the_mode() {
+    let project = Project::new();
+    assert!(output_of(&mut project.run("-Xint --version")).contains("interpreted mode"));
+    prints(&mut project.run("-XX:+UseSerialGC -XX:MaxMetaspaceSize=256m -Xshare:off -version"), "");
+}
+
+#[test]
+fn bad_options_are_refused_by_name() {
+    let project = Project::new();
+    for (line, message) in [
+        ("", "Usage: "),
+        ("-Xnonsense app.Echo", "Unrecognized option: -Xnonsense\nError: Could not create the Java Virtual Machine."),
+        ("-XX:+Nonsense app.Echo", "Unrecognized VM option 'Nonsense'"),
+        ("-Xmx1q app.Echo", "-Xmx1q"),
+        ("-cp", "Error: -cp requires class path specification"),
+        ("--add-opens -ea", "Error: --add-opens requires modules to be specified"),
+        ("-jar", "Error: -jar requires jar file specification"),
+        ("@absent", "Error: could not open `absent'"),
+    ] {
+        fails(&mut project.run(line), message);
+    }
+}
+
+#[test]
+fn a_missing_or_damaged_program_gives_javas_error() {
+    let project = Project::new();
+    let echo = project.echo();
+    project.write("text.jar", "not a zip");
+    project.jar("plain.jar", Manifest::PATH, b"Manifest-Version: 1.0\n");
+    project.write("cut/app/Echo.class", &echo[..echo.len() / 2]);
+    project.write("new/app/Echo.class", [&echo[..7], &[200], &echo[8..]].concat());
+    project.write("moved/Echo.class", &echo);
+    for (line, message) in [
+        ("Absent", "Error: Could not find or load main class Absent\nCaused by: java.lang.ClassNotFoundException"),
+        ("-cp classes app.NoMain", "Error: Main method not found in class app.NoMain"),
+        ("-jar absent.jar", "Error: Unable to access jarfile absent.jar"),
+        ("-jar text.jar", "Error: Invalid or corrupt jarfile text.jar"),
+        ("-jar plain.jar", "no main manifest attribute, in plain.jar"),
+        ("-cp cut app.Echo", "java.lang.ClassFormatError"),
+        ("-cp new app.Echo", "java.lang.UnsupportedClassVersionError"),
+        ("-cp moved Echo", "java.lang.NoClassDefFoundError"),
+    ] {
+        fails(&mut project.run(line), message);
+    }
+    project.run("-m absent/app.Echo").assert().code(1);
+}
+
+#[test]
+fn what_dexel_lacks_is_refused_with_the_reason() {
+    let project = Project::new();
+    fails(&mut project.run("-Xmx64g app.Echo"), "at most 32 GiB");
+    fails(&mut project.run("-agentlib:jdwp app.Echo"), "Option -agentlib:jdwp is not supported");
+}
+
+#[test]
+fn without_a_usable_jdk_dexel_says_what_to_do() {
+    let project = Project::new();
+    project.write("old/release", "JAVA_VERSION=\"11.0.2\"\n");
+    fails(project.run("A").env("JAVA_HOME", "old"), "Java version 11.0.2, which is not supported.\nInstall OpenJDK 17");
+    fails(project.run("A").env("JAVA_HOME", "lib"), "lib is not a JDK");
+    fails(project.run("A").env_remove("JAVA_HOME").env("PATH", Path::new("lib")), "there is no java on the PATH");
+    assert!(output_of(project.run("--help").env("JAVA_HOME", "lib")).contains("-XX:TieredStopAtLevel=N"));
+}
