@@ -123,11 +123,8 @@ fn churn(process: &Process) -> Option<Finding<'_>> {
     }
     let rate = seconds.map_or(String::new(), |seconds| format!(" ({} a second)", bytes_text(freed / seconds)));
     let (freed, kept) = (bytes_text(freed), bytes_text(kept));
-    let evidence =
-        format!("{count} collections freed {freed} of short-lived objects{rate}, while at most {kept} stayed alive.");
-    Some(Finding {
-        problem: Problem::Churn,
-        evidence,
-        example: &unasked().max_by(|a, b| a.freed.total_cmp(&b.freed))?.line,
-    })
+    let evidence = format!(
+        "{count} collections freed {freed} of short-lived objects{rate}, and none left more than {kept} in use."
+    );
+    Some(Finding { problem: Problem::Churn, evidence, example: &unasked().nth(count / 2)?.line })
 }

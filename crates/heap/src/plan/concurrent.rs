@@ -23,12 +23,13 @@ use crate::{Cause, Heap};
 const MARKING_STEP: usize = 512;
 /// A last pause that finds more marking than this to do gives it back to the concurrent thread, a few times.
 const FINAL_MARKING_BUDGET: Duration = Duration::from_micros(200);
-const MOST_FINAL_PAUSES: usize = 6;
+const MOST_FINAL_PAUSES: usize = 5;
 
 pub struct Cycle {
     record: Record,
     /// The size of the old objects when the cycle began.
     old_bytes: usize,
+    final_pauses: usize,
     phase: Phase,
 }
 
@@ -81,8 +82,12 @@ impl Collector {
         }
     }
 
+    pub(super) fn is_on_schedule(&self, heap: &Heap) -> bool {
+        self.cycle.is_none() || heap.spaces.lock().old_occupancy() < self.old.ceiling
+    }
+
     fn end_cycle(&mut self, heap: &Heap) {
-        let Some(Cycle { mut record, old_bytes: at_start, phase: Phase::Sweeping { before, live, .. } }) =
+        let Some(Cycle { mut record, old_bytes: at_start, phase: Phase::Sweeping { before, live, .. }, .. }) =
             self.cycle.take()
         else {
             unreachable!("a cycle ends after sweeping")
@@ -118,7 +123,8 @@ impl Pause<'_> {
         cards::set_marking(true);
         let mut record = self.record(cause, "concurrent mark sweep");
         self.charge(&mut record);
-        self.collector.cycle = Some(Cycle { record, old_bytes: old_bytes(self.heap), phase: Phase::Marking(marker) });
+        self.collector.cycle =
+            Some(Cycle { record, old_bytes: old_bytes(self.heap), final_pauses: 0, phase: Phase::Marking(marker) });
         self.collector.renew_allowance(self.heap);
         self.heap.send(Errand::FinishCycle);
     }
@@ -129,7 +135,8 @@ impl Pause<'_> {
         if let Phase::Marking(marker) = &mut cycle.phase {
             self.gather();
             take_overwritten(self.heap, marker);
-            let may_yield = may_yield && cycle.record.pauses.len() < MOST_FINAL_PAUSES;
+            cycle.final_pauses += 1;
+            let may_yield = may_yield && cycle.final_pauses < MOST_FINAL_PAUSES;
             let deadline = Instant::now() + FINAL_MARKING_BUDGET;
             let unfinished = may_yield
                 && std::iter::repeat_with(|| marker.work(MARKING_STEP))
@@ -146,6 +153,25 @@ impl Pause<'_> {
             self.charge(&mut cycle.record);
         }
         self.collector.cycle = Some(cycle);
+    }
+
+    /// Works for `duration` on a cycle that has fallen behind, so that a starved collector thread cannot let the heap
+    /// grow without bound.
+    pub(super) fn assist(&mut self, duration: Duration) {
+        if self.collector.is_on_schedule(self.heap) {
+            return;
+        }
+        let deadline = Instant::now() + duration;
+        let mut progress = Progress::More;
+        while progress == Progress::More && Instant::now() < deadline {
+            progress = self.collector.step(self.heap);
+        }
+        if progress == Progress::NeedsPause {
+            self.end_marking(true);
+        } else if let Some(mut cycle) = self.collector.cycle.take() {
+            self.charge(&mut cycle.record);
+            self.collector.cycle = Some(cycle);
+        }
     }
 
     /// Does the rest of a running cycle in this pause, with every core.

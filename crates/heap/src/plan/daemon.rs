@@ -129,15 +129,17 @@ impl Heap {
 
     fn run_cycle(&self) {
         let wanted = || self.collector_wanted.load(Relaxed);
+        let mut on_schedule = true;
         loop {
-            while self.warm_a_block() {}
+            while on_schedule && self.warm_a_block() {}
             let mut collector = self.collector.lock();
-            let deadline = Instant::now() + STINT;
+            let started = Instant::now();
             let mut progress = Progress::More;
-            while progress == Progress::More && !wanted() && Instant::now() < deadline {
+            while progress == Progress::More && !wanted() && started.elapsed() < STINT {
                 progress = collector.step(self);
             }
-            let on_schedule = self.spaces.lock().old_occupancy() < collector.old.ceiling;
+            collector.young.concurrent_time += started.elapsed();
+            on_schedule = collector.is_on_schedule(self);
             let reserve = collector.reserve(self);
             drop(collector);
             match progress {

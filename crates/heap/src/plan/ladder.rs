@@ -61,7 +61,7 @@ impl Heap {
         if burst >= BLOCK && self.spaces.lock().allowance < (burst + burst / 2) as isize && hides_pause() {
             let reserve = self.pause(|pause| {
                 pause.collector.young.expect_burst(burst, self.limit());
-                pause.collect_routinely();
+                pause.collect_routinely(false);
                 pause.collector.reserve(self)
             });
             self.tidy(reserve);
@@ -101,22 +101,23 @@ impl Heap {
                 16 | 40 if self.plan.concurrent => pause.start_cycle(Cause::Background),
                 32 => pause.finish_cycle(),
                 _ if self.plan.has_young_pauses => pause.collect_young(Cause::Allocation, false),
-                _ => pause.collect_routinely(),
+                _ => pause.collect_routinely(true),
             });
         }
     }
 }
 
 impl Pause<'_> {
-    /// What the plan does when the mutators have used up their allowance.
-    pub(crate) fn collect_routinely(&mut self) {
+    /// What the plan does when the mutators have used up their allowance. If `urgent`, the old space does not wait.
+    fn collect_routinely(&mut self, urgent: bool) {
         let plan = self.heap.plan;
-        let due = !plan.has_young_pauses || self.collector.old.is_due(self.heap.spaces.lock().old_occupancy());
+        let due = urgent || self.collector.old.is_due(self.heap.spaces.lock().old_occupancy());
         if plan.concurrent && due && self.collector.cycle.is_none() {
             self.start_cycle(Cause::Background);
         } else if plan.has_young_pauses {
             self.collect_young(Cause::Allocation, false);
-        } else if !plan.concurrent {
+            self.assist(self.collector.young.expected_pause());
+        } else if !plan.concurrent && due {
             self.collect_whole(Cause::Allocation, plan.whole);
         }
     }
@@ -128,7 +129,7 @@ impl Pause<'_> {
         // With less than this to spare, the cheap steps would come round again at once.
         let comfortable = || fits(heap.limit() / 64);
         let rungs: [&dyn Fn(&mut Pause); 4] = [
-            &|pause| pause.collect_routinely(),
+            &|pause| pause.collect_routinely(!heap.plan.has_young_pauses && !comfortable()),
             &|pause| pause.finish_cycle(),
             &|pause| {
                 let already_compacted = !heap.plan.concurrent && heap.plan.whole == heap.most_thorough();

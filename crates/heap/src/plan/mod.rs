@@ -86,7 +86,8 @@ impl Collector {
     pub fn new(options: &HeapOptions, plan: Plan, limit: usize) -> Result<(Collector, Spaces), String> {
         let young = YoungSizing::new(options, limit);
         let old = OldSizing::first(options, limit);
-        let spaces = Spaces::new(if plan.has_young_pauses { young.eden } else { old.trigger }, limit);
+        let spaces =
+            Spaces::new(plan.has_young_pauses, if plan.has_young_pauses { young.eden } else { old.trigger }, limit);
         let (crew, log) = (Crew::new(options.parallel_threads), Log::open(options)?);
         let remembered = Remembered::default();
         Ok((
@@ -179,7 +180,7 @@ impl Collector {
         spaces.allowance = match self.cycle {
             _ if heap.plan.has_young_pauses => self.young.allowance(),
             Some(_) => limit,
-            None => self.old.trigger.saturating_sub(spaces.old_occupancy()).max(BLOCK),
+            None => self.old.allowance(spaces.old_occupancy()),
         } as isize;
     }
 

@@ -43,6 +43,8 @@ pub struct YoungSizing {
     goal_is_strict: bool,
     last_end: Instant,
     last_process_time: Duration,
+    /// What the collector has worked beside the mutators since the last pause. That does not make the program busy.
+    pub concurrent_time: Duration,
     /// Moving averages, in seconds.
     pause: f64,
     interval: f64,
@@ -61,6 +63,7 @@ impl YoungSizing {
             goal_is_strict: options.pause_goal.is_some(),
             last_end: Instant::now(),
             last_process_time: Duration::ZERO,
+            concurrent_time: Duration::ZERO,
             pause: 0.0,
             interval: 0.0,
             busy_time: 0.0,
@@ -73,7 +76,11 @@ impl YoungSizing {
     }
 
     pub fn expect_burst(&mut self, bytes: usize, limit: usize) {
-        self.burst_room = (2 * bytes).min(ORDINARY_EDEN / 2).min(limit / 4);
+        let affordable = 2 * bytes <= (ORDINARY_EDEN / 2).min(limit / 4) && !self.goal_is_strict;
+        self.burst_room = if affordable { 2 * bytes } else { 0 };
+        if affordable {
+            self.reset();
+        }
     }
 
     pub fn expected_pause(&self) -> Duration {
@@ -90,9 +97,12 @@ impl YoungSizing {
         let average = |mean: &mut f64, value: Duration| *mean += (value.as_secs_f64() - *mean) * 0.4;
         average(&mut self.pause, now - sample.started);
         average(&mut self.interval, now - std::mem::replace(&mut self.last_end, now));
-        average(&mut self.busy_time, process_time.saturating_sub(self.last_process_time));
+        average(
+            &mut self.busy_time,
+            process_time.saturating_sub(self.last_process_time + std::mem::take(&mut self.concurrent_time)),
+        );
         self.last_process_time = process_time;
-        self.burst_room -= self.burst_room / 16;
+        self.burst_room -= self.burst_room / 8;
 
         // Ageing pays only if a good part of the survivors then dies.
         let survived_again = sample.survival.survived_again as f64 / sample.earlier_survivors.max(1) as f64;
@@ -105,7 +115,7 @@ impl YoungSizing {
             // While a program builds what it will keep, a larger eden saves no copying.
             let building = sample.survival.bytes() > self.eden / 3 * 2 && !self.promotion_was_wasted;
             let growth = if building { self.growth().min(1.0) } else { self.growth() };
-            let largest = sample.old_bytes.clamp(ORDINARY_EDEN, LARGEST_EDEN).min(limit / 4).max(BLOCK);
+            let largest = (sample.old_bytes / 2).clamp(ORDINARY_EDEN, LARGEST_EDEN).min(limit / 4).max(BLOCK);
             self.eden = ((self.eden as f64 * growth) as usize).clamp(SMALLEST_EDEN.min(largest), largest);
         }
     }
@@ -114,7 +124,7 @@ impl YoungSizing {
     fn growth(&self) -> f64 {
         let pause_share = self.pause / self.interval;
         let headroom = 0.6 * self.goal.as_secs_f64() / self.pause;
-        let saturated = self.busy_time > 0.7 * self.interval && !self.goal_is_strict;
+        let saturated = self.busy_time > 0.5 * self.interval && !self.goal_is_strict && self.burst_room < BLOCK;
         if saturated {
             return if pause_share > TOLERATED_PAUSE_SHARE { 1.5 } else { 1.0 };
         }
@@ -170,6 +180,12 @@ impl OldSizing {
         };
         let ((target, trigger), (ceiling, late_trigger)) = (size_for(UTILIZATION), size_for(BUSY_UTILIZATION));
         OldSizing { target, trigger, ceiling, late_trigger, rested_at: Instant::now() + duration * REST_PER_CYCLE }
+    }
+
+    /// How much may be allocated before `is_due` is asked again.
+    pub fn allowance(&self, occupancy: usize) -> usize {
+        let step = self.late_trigger.saturating_sub(occupancy).min(self.trigger / 8);
+        self.trigger.checked_sub(occupancy).filter(|&room| room > 0).unwrap_or(step).max(BLOCK)
     }
 
     pub fn is_due(&self, occupancy: usize) -> bool {

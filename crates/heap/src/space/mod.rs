@@ -33,6 +33,7 @@ pub struct Request {
 }
 
 pub struct Spaces {
+    has_young_pauses: bool,
     pub pool: Pool,
     pub large: LargeSpace,
     /// In the order of allocation.
@@ -61,8 +62,9 @@ pub struct Spaces {
 }
 
 impl Spaces {
-    pub fn new(allowance: usize, limit: usize) -> Spaces {
+    pub fn new(has_young_pauses: bool, allowance: usize, limit: usize) -> Spaces {
         Spaces {
+            has_young_pauses,
             pool: Pool::new(),
             large: LargeSpace::default(),
             eden: Vec::new(),
@@ -94,7 +96,8 @@ impl Spaces {
 
     /// Memory that it may take a collection of the old space to free. A dead old object can hold an aged large one.
     pub fn old_occupancy(&self) -> usize {
-        self.footprint() - (self.eden.len() + self.survivors.len()) * BLOCK - self.large.new_bytes() - self.hole_bytes()
+        let young_blocks = if self.has_young_pauses { self.eden.len() + self.survivors.len() } else { 0 };
+        self.footprint() - young_blocks * BLOCK - self.large.new_bytes() - self.hole_bytes()
     }
 
     /// The size of all objects, dead ones included.
