@@ -1,1 +1,25 @@
-fn main() {}
+//! Development commands, run as `cargo xtask COMMAND`.
+
+mod jvm;
+mod kernels;
+mod measure;
+mod statistics;
+mod workloads;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Command {
+    /// Time the warmed-up kernels of benchmarks/kernels beside HotSpot
+    Kernels(kernels::Arguments),
+    /// Run the real programs of benchmarks/workloads beside HotSpot, and compare results and cost
+    Workloads(workloads::Arguments),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Command::parse() {
+        Command::Kernels(arguments) => kernels::main(arguments),
+        Command::Workloads(arguments) => workloads::main(arguments),
+    }
+}
