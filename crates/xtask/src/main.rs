@@ -1,9 +1,11 @@
 //! Development commands, run as `cargo xtask COMMAND`.
 
+mod heap;
 mod jvm;
 mod kernels;
 mod measure;
 mod statistics;
+mod watch;
 mod workloads;
 
 use clap::Parser;
@@ -11,6 +13,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Command {
+    /// Measure the collector: stutter, cost and memory
+    Heap(heap::Arguments),
     /// Time the warmed-up kernels of benchmarks/kernels beside HotSpot
     Kernels(kernels::Arguments),
     /// Run the real programs of benchmarks/workloads beside HotSpot, and compare results and cost
@@ -19,6 +23,7 @@ enum Command {
 
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
+        Command::Heap(arguments) => heap::main(arguments),
         Command::Kernels(arguments) => kernels::main(arguments),
         Command::Workloads(arguments) => workloads::main(arguments),
     }

@@ -56,7 +56,7 @@ struct Recipe {
     exit: i32,
 }
 
-struct Workload {
+pub struct Workload {
     name: String,
     here: PathBuf,
     work: PathBuf,
@@ -116,7 +116,7 @@ fn digests(root: &Path) -> Result<BTreeSet<(PathBuf, u64)>> {
 }
 
 impl Workload {
-    fn read(here: PathBuf, work: &Path) -> Result<Workload> {
+    pub fn read(here: PathBuf, work: &Path) -> Result<Workload> {
         let name = here.file_name().unwrap_or_default().display().to_string();
         let text = fs::read_to_string(here.join("workload.toml")).with_context(|| format!("no workload `{name}`"))?;
         Ok(Workload { recipe: toml::from_str(&text)?, work: work.join(&name), name, here })
@@ -134,7 +134,7 @@ impl Workload {
     }
 
     /// Runs `prepare` and compiles the drivers, unless the folder is as it was last time.
-    fn build(&self, setup: &Setup) -> Result<()> {
+    pub fn build(&self, setup: &Setup) -> Result<()> {
         let (stamp, inputs) = (self.work.join("stamp"), format!("{:?}", digests(&self.here)?));
         if fs::read_to_string(&stamp).is_ok_and(|old| old == inputs) {
             return Ok(());
@@ -175,19 +175,25 @@ impl Workload {
         Ok(METRICS.map(|(_, metric)| costs.each_ref().map(|costs| median(costs.iter().map(metric)))))
     }
 
-    /// Every run sees the same paths; its results are then kept under the side's label.
-    fn run(&self, side: &Jvm, arguments: &Arguments) -> Result<Cost> {
-        let Recipe { classpath, args, stdin, exit, .. } = &self.recipe;
+    /// The command for one run, in a fresh folder.
+    pub fn command(&self, side: &Jvm, setup: &Setup) -> Result<Command> {
+        let Recipe { classpath, args, stdin, .. } = &self.recipe;
         let class_path = if classpath.is_empty() { Vec::new() } else { vec!["-cp".to_owned(), classpath.join(":")] };
         let folder = self.work.join("run");
         let out = jvm::fresh_folder(&folder)?.join("out");
-        let mut command = arguments.setup.command(&self.expand(&side.words[0]))?;
+        let mut command = setup.command(&self.expand(&side.words[0]))?;
         command.args(side.words[1..].iter().chain(&class_path).chain(args).map(|word| self.expand(word)));
         command.current_dir(jvm::fresh_folder(&out)?).stdin(match stdin {
             Some(file) => File::open(self.here.join(file))?.into(),
             None => Stdio::null(),
         });
-        let cost = measure::run(&mut command, &folder, *exit, Duration::from_secs(arguments.timeout));
+        Ok(command)
+    }
+
+    /// Every run sees the same paths; its results are then kept under the side's label.
+    fn run(&self, side: &Jvm, arguments: &Arguments) -> Result<Cost> {
+        let (mut command, folder) = (self.command(side, &arguments.setup)?, self.work.join("run"));
+        let cost = measure::run(&mut command, &folder, self.recipe.exit, Duration::from_secs(arguments.timeout));
         fs::rename(&folder, jvm::fresh_folder(&self.work.join(&side.label))?)?;
         cost
     }

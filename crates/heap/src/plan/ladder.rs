@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use dexel_abi::thread::LocalHeap;
 
@@ -49,23 +49,23 @@ impl Heap {
     }
 
     /// Tells the heap that the calling mutator is about to sleep for up to `duration`. If another burst of work like
-    /// its last would fill eden, the young pause runs now, when the thread will not feel it. Count the time that this
-    /// takes as part of the sleep.
-    pub fn before_sleep(&self, local: &LocalHeap, duration: Duration) {
-        if !self.plan.has_young_pauses || duration < SHORTEST_USEFUL_SLEEP {
-            return;
-        }
+    /// its last would fill eden, the young pause runs now, when the thread will not feel it. Gives the time spent.
+    pub fn before_sleep(&self, local: &LocalHeap, duration: Duration) -> Duration {
         let allocated = self.allocated_bytes(local);
         let burst = (allocated - Mutator::of(local).allocated_at_last_sleep.replace(allocated)) as usize;
-        let hides_pause = || duration > 2 * self.totals.lock().expected_pause;
-        if burst >= BLOCK && self.spaces.lock().allowance < (burst + burst / 2) as isize && hides_pause() {
-            let reserve = self.pause(|pause| {
-                pause.collector.young.expect_burst(burst, self.limit());
-                pause.collect_routinely(false);
-                pause.collector.reserve(self)
-            });
-            self.tidy(reserve);
+        let nearly_full = || self.spaces.lock().allowance < (burst + burst / 2) as isize;
+        let hides_pause = || duration > SHORTEST_USEFUL_SLEEP.max(2 * self.totals.lock().expected_pause);
+        if !(self.plan.has_young_pauses && burst >= BLOCK && nearly_full() && hides_pause()) {
+            return Duration::ZERO;
         }
+        let started = Instant::now();
+        let reserve = self.pause(|pause| {
+            pause.collector.young.expect_burst(burst, self.limit());
+            pause.collect_routinely(false);
+            pause.collector.reserve(self)
+        });
+        self.tidy(reserve);
+        started.elapsed()
     }
 
     /// Collects the whole heap and returns when that is done. The caller is a running mutator.

@@ -147,6 +147,20 @@ fn young_pauses_free_large_arrays() {
 }
 
 #[test]
+fn young_pauses_move_into_sleeps() {
+    mock::run(options("-Xmn4m"), |thread| {
+        let pauses = || thread.heap.statistics().young.count;
+        for _ in 0..20 {
+            let before = pauses();
+            thread.churn(MIB);
+            assert_eq!(pauses(), before);
+            thread.heap.before_sleep(&thread.local, Duration::from_secs(60));
+        }
+        assert!((5..=7).contains(&pauses()));
+    });
+}
+
+#[test]
 fn an_idle_process_gives_memory_back() {
     mock::run(options("-Xmx256m -XX:IdleGCMillis=20"), |thread| {
         let table = thread.hold(Class::Objects, 64_000, 0);

@@ -256,3 +256,45 @@ fn parallel_pauses_copy_each_object_once() {
         });
     }
 }
+
+/// At each point of a cycle in turn, the mutator takes objects that marking has not reached, and hides them in roots,
+/// which are not scanned again.
+#[test]
+fn objects_cannot_hide_from_marking() {
+    const LINKS: usize = 3000;
+    for (plan, steps_before) in
+        ["generational", "CMS"].into_iter().flat_map(|plan| (0..8).map(move |steps| (plan, steps)))
+    {
+        mock::run(options(&format!("-Xgc:{plan}")), |thread| {
+            let heap = thread.heap;
+            heap.daemon.keep_away();
+            let [chain, strong, weak, referent] =
+                [(Class::Pair, 1), (Class::Pair, 2), (Class::Weak, 3), (Class::Pair, 4)]
+                    .map(|(class, id)| thread.hold(class, 0, id));
+            let slot = |root, index: usize| slots_of(thread.root(root))[index];
+            thread.store(slot(chain, 1), thread.root(strong));
+            thread.store(slot(weak, 0), thread.root(referent));
+            for _ in 0..LINKS {
+                let link = thread.make(Class::Pair, 0, 0);
+                slots_of(link)[0].store(thread.root(chain));
+                thread.set_root(chain, link);
+            }
+            heap.collect(Cause::Explicit);
+            [strong, referent].into_iter().for_each(|root| thread.set_root(root, Ref::NULL));
+
+            heap.pause(|pause| pause.start_cycle(Cause::Background));
+            (0..steps_before).for_each(|_| _ = heap.collector.lock().step(heap));
+            let last = (0..LINKS).fold(thread.root(chain), |link, _| slots_of(link)[0].load());
+            thread.set_root(strong, slots_of(last)[1].load());
+            thread.store(slots_of(last)[1], Ref::NULL);
+            thread.set_root(referent, slot(weak, 0).load());
+            heap.keep_alive(&thread.local, thread.root(referent));
+            let newborn = thread.hold(Class::Mirror, 1, 5);
+            heap.pause(|pause| pause.end_marking(false));
+            while heap.collector.lock().step(heap) == Progress::More {}
+
+            assert_eq!([strong, referent, newborn].map(|root| id_of(thread.root(root))), [2, 4, 5]);
+            assert_eq!(slot(weak, 0).load(), thread.root(referent));
+        });
+    }
+}

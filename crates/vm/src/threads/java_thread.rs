@@ -136,6 +136,9 @@ impl Thread {
             }
         }
         let _ = method!("java/lang/Thread", "exit", "()V").call(self, &[object.into()]);
+        for locked in self.jni_monitors.take() {
+            let _ = self.monitor_exit(locked.handle());
+        }
         self.take_exception();
         let _ = self.synchronized(object, || {
             self.set_status(Status::Terminated);
@@ -195,7 +198,9 @@ impl Thread {
         if duration.is_zero() {
             self.blocking(std::thread::yield_now);
         } else {
-            self.with_status(Status::Sleeping, || self.await_wake(Instant::now().checked_add(duration), || false));
+            let deadline = Instant::now().checked_add(duration);
+            vm().heap.before_sleep(&self.header.heap, duration);
+            self.with_status(Status::Sleeping, || self.await_wake(deadline, || false));
         }
         if self.take_interrupt() { self.throw(Error::Interrupted, "sleep interrupted") } else { Ok(()) }
     }
@@ -205,6 +210,7 @@ impl Thread {
         if self.park_event.take() || self.is_interrupted() || timeout == Some(Duration::ZERO) {
             return;
         }
+        let timeout = timeout.map(|timeout| timeout.saturating_sub(vm().heap.before_sleep(&self.header.heap, timeout)));
         let status = if timeout.is_some() { Status::TimedParked } else { Status::Parked };
         self.with_status(status, || self.blocking(|| self.park_event.wait(timeout)));
     }
