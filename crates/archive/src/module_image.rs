@@ -118,7 +118,8 @@ impl ModuleImage {
             .filter(|resource| !matches!(resource.module(), "" | PACKAGES | MODULES))
     }
 
-    fn bytes(&self) -> &[u8] {
+    /// The whole file.
+    pub fn bytes(&self) -> &[u8] {
         self.storage.as_ref()
     }
 

@@ -113,7 +113,8 @@ impl Thread {
     /// Ends every local handle made since the mark.
     #[inline]
     pub fn release_handles(&self, mark: HandleMark) {
-        self.handles.top.set(mark.0);
+        // Deleting handles may have taken the top below the mark, and what lies above the top is stale.
+        self.handles.top.set(mark.0.min(self.handles.top.get()));
     }
 
     /// Ends the handles that `work` makes, so it must not return one.

@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 use super::event::Event;
 use super::safepoint;
 use crate::metadata::arena::Ptr;
-use crate::objects::handle::HandleStack;
-use crate::{Class, Handle, Loader, Symbol, os, vm};
+use crate::objects::handle::{HandleMark, HandleStack};
+use crate::{Class, Global, Handle, Loader, Symbol, os, vm};
 
 /// Stack kept free below the limit for the runtime, the JDK's C code and rebuilt frames.
 pub const STACK_RESERVE: usize = 256 << 10;
@@ -24,6 +24,10 @@ pub struct Thread {
     pub header: ThreadHeader,
     /// What a `JNIEnv*` points at: the address of the function table.
     pub jni_functions: Cell<usize>,
+    /// Where each open `PushLocalFrame` began.
+    pub jni_frames: RefCell<Vec<HandleMark>>,
+    /// The objects that C code has locked, once for each time.
+    pub jni_monitors: RefCell<Vec<Global>>,
     pub(crate) state: AtomicU32,
     pub(crate) handles: HandleStack,
     pub(crate) pending: Cell<Ref>,
@@ -83,6 +87,8 @@ impl Thread {
         Ok(Box::leak(Box::new(Thread {
             header,
             jni_functions: Cell::new(vm().hooks.jni_functions),
+            jni_frames: RefCell::default(),
+            jni_monitors: RefCell::default(),
             state: AtomicU32::new(safepoint::SAFE),
             handles,
             pending: Cell::default(),
@@ -124,6 +130,7 @@ impl Thread {
 
     pub fn detach(&'static self) {
         self.handles.clear();
+        self.jni_frames.take();
         for root in [&self.pending, &self.scoped_values, &self.header.current, &self.header.carrier] {
             root.set(Ref::NULL);
         }
