@@ -5,12 +5,16 @@
 
 #![forbid(unsafe_code)]
 
+mod build;
 mod context;
 mod environment;
 mod graph;
+mod passes;
 mod routine;
+mod simplify;
 
-pub use context::{Bailout, Context, Mode, Options};
+pub use build::Intrinsic;
+pub use context::{Bailout, Context, Mode, Options, Statistics, pass_names};
 pub use dexel_bytecode::Type;
 pub use environment::*;
 pub use graph::*;

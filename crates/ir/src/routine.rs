@@ -1,9 +1,72 @@
 //! Leaf routines: functions of the runtime that compiled code calls directly. None throws or stops for the collector.
 
-/// Arguments are already checked: arrays are not null, and ranges lie within them.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[repr(u8)]
-pub enum Routine {
-    FloatRem,
-    DoubleRem,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    /// Its result depends on its arguments alone, and it never declines.
+    Pure,
+    Reads,
+    /// It may change elements of arrays.
+    Writes,
+}
+
+macro_rules! routines {
+    ($($routine:ident $effect:ident $(, $class:literal $name:literal ($descriptor:pat))*;)*) => {
+        /// Each takes the arguments of the methods that it replaces. Unless it is pure, it checks them all, and gives
+        /// [`Routine::DECLINED`], having done nothing, wherever the method would throw. A method that returns an
+        /// array returns its last argument.
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+        #[repr(u8)]
+        pub enum Routine {
+            $($routine),*
+        }
+
+        impl Routine {
+            fn effect(self) -> Effect {
+                match self {
+                    $(Routine::$routine => Effect::$effect),*
+                }
+            }
+
+            pub(crate) fn replacing(class: &str, name: &str, descriptor: &str) -> Option<Routine> {
+                match (class, name, descriptor) {
+                    $($(($class, $name, $descriptor) => Some(Routine::$routine),)*)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+routines! {
+    FloatRem Pure;
+    DoubleRem Pure;
+    IsPrimitive Pure, "java/lang/Class" "isPrimitive" (_);
+    IdentityHash Reads, "java/lang/Object" "hashCode" (_), "java/lang/System" "identityHashCode" (_);
+    NanoTime Reads, "java/lang/System" "nanoTime" (_);
+    ArrayCopy Writes, "java/lang/System" "arraycopy" (_);
+    ArraysEqual Reads, "java/lang/StringLatin1" "equals" (_), "java/util/Arrays" "equals" ("([B[B)Z" | "([C[C)Z");
+    Mismatch Reads, "jdk/internal/util/ArraysSupport" "vectorizedMismatch" (_);
+    CompareLatin1 Reads, "java/lang/StringLatin1" "compareTo" ("([B[B)I");
+    IndexOfLatin1 Reads, "java/lang/StringLatin1" "indexOf" ("([BI[BII)I");
+    IndexOfByte Reads, "java/lang/StringLatin1" "indexOfChar" ("([BIII)I");
+    HashLatin1 Reads, "java/lang/StringLatin1" "hashCode" (_);
+    HasNegatives Reads, "java/lang/StringCoding" "hasNegatives" (_);
+    CountPositives Reads, "java/lang/StringCoding" "countPositives" ("([BII)I");
+    Inflate Writes, "java/lang/StringLatin1" "inflate" ("([BI[CII)V" | "([BI[BII)V");
+    Compress Writes, "java/lang/StringUTF16" "compress" ("([CI[BII)I" | "([BI[BII)I");
+    EncodeAscii Writes, "java/lang/StringCoding" "implEncodeAsciiArray" (_);
+    MultiplyToLength Writes, "java/math/BigInteger" "implMultiplyToLen" (_);
+    MultiplyAdd Writes, "java/math/BigInteger" "implMulAdd" (_);
+}
+
+impl Routine {
+    pub const DECLINED: u64 = u64::MAX;
+
+    pub(crate) fn is_pure(self) -> bool {
+        self.effect() == Effect::Pure
+    }
+
+    pub(crate) fn writes_arrays(self) -> bool {
+        self.effect() == Effect::Writes
+    }
 }

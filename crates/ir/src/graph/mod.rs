@@ -7,8 +7,11 @@
 //!
 //! There are no use lists. A pass marks a node as replaced, and one sweep rewrites all uses.
 
+mod edit;
 mod op;
+mod print;
 mod state;
+mod verify;
 
 use std::ops::{Index, IndexMut, Range};
 
@@ -128,12 +131,35 @@ pub struct Block {
     pub cold: bool,
 }
 
+/// A natural loop, whose blocks are at `start..end` in [`Graph::order`].
+#[derive(Clone, Copy, Debug)]
+pub struct Loop {
+    pub header: BlockId,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Loop {
+    pub fn positions(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    #[inline]
+    pub fn holds(self, graph: &Graph, block: BlockId) -> bool {
+        (self.start..self.end).contains(&graph[block].position)
+    }
+}
+
 #[derive(Default)]
 pub struct Graph {
     /// The reachable blocks in reverse post-order, with each natural loop contiguous and its header first.
     pub order: Vec<BlockId>,
     /// Some cycle is no natural loop: it has several entries.
     pub irreducible: bool,
+    /// In the order of their headers, so each before those that it holds.
+    pub loops: Vec<Loop>,
+    /// Some use may still name a replaced node.
+    pub(crate) has_replacements: bool,
     pub(crate) nodes: Vec<Node>,
     pub(crate) inputs: Vec<NodeId>,
     /// Those past `block_count` are spare, and keep their capacity.
@@ -154,7 +180,8 @@ impl Graph {
     /// Empties the graph and keeps its memory.
     pub fn clear(&mut self) {
         self.order.clear();
-        self.irreducible = false;
+        self.loops.clear();
+        (self.irreducible, self.has_replacements) = (false, false);
         self.nodes.clear();
         self.inputs.clear();
         self.block_count = 0;
@@ -309,6 +336,7 @@ impl Graph {
     #[inline]
     pub fn replace(&mut self, node: NodeId, by: NodeId) {
         self[node].op = Op::Replaced(by);
+        self.has_replacements = true;
     }
 
     /// What stands for `node` after all replacements.
@@ -318,6 +346,14 @@ impl Graph {
             node = by;
         }
         node
+    }
+
+    pub fn common_dominator(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
+        while a != b {
+            let deeper = if self[a].depth > self[b].depth { &mut a } else { &mut b };
+            *deeper = self[*deeper].dominator;
+        }
+        a
     }
 
     pub fn dominates(&self, dominator: BlockId, mut block: BlockId) -> bool {

@@ -170,12 +170,26 @@ pub enum Reason {
     Intrinsic,
     /// A check that was moved in front of a loop. The site is the loop's.
     LoopCheck,
+    /// The same, of a check that not every iteration reaches.
+    LoopGuess,
 }
 
 impl Reason {
-    pub const ALL: [Reason; 10] = {
+    pub const ALL: [Reason; 11] = {
         use Reason::*;
-        [Unlinked, Unreached, NullCheck, Bounds, DivideByZero, Cast, ArrayStore, ClassGuess, Intrinsic, LoopCheck]
+        [
+            Unlinked,
+            Unreached,
+            NullCheck,
+            Bounds,
+            DivideByZero,
+            Cast,
+            ArrayStore,
+            ClassGuess,
+            Intrinsic,
+            LoopCheck,
+            LoopGuess,
+        ]
     };
 }
 
@@ -421,6 +435,8 @@ pub enum Op {
         class: ClassId,
         ty: Type,
     },
+    /// Holds a state at which an allocation could be made. Never in a finished graph.
+    Checkpoint,
     /// A node that was replaced by another. Never in a finished graph.
     Replaced(crate::NodeId),
 }

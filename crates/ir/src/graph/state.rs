@@ -14,9 +14,9 @@ pub struct Site {
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Resume {
-    /// Execute the instruction. Used by guards, exits, polls, allocation, class initialization and throws.
+    /// Execute the instruction. Used by guards, exits, polls, allocation and class initialization.
     Before,
-    /// The instruction is under way: a call, a monitor operation, or any frame but the innermost. When it completes,
+    /// The instruction is under way: a call, a throw, a monitor operation, or any frame but the innermost. When it completes,
     /// write its result if it has one, and go on with the next.
     After,
 }

@@ -1,0 +1,87 @@
+//! What to inline. Nearly every refusal needs only the callee's size, so its code is never looked at.
+
+use dexel_bytecode::Type;
+
+use super::calls::Call;
+use super::{Builder, Reached};
+use crate::simplify::Fact;
+use crate::{Body, Inlining, MethodId, MethodInfo, NodeId, Op};
+
+/// Sizes of callees, in bytes of bytecode: no larger than a call, worth it wherever it runs, and worth it if hot.
+const TRIVIAL: u32 = 12;
+const SMALL: u32 = 36;
+const LARGE: u32 = 330;
+/// A callee whose own machine code is longer has already gained most of what inlining gives.
+const COMPILED_LARGE: u32 = 1800;
+/// Calls for each entry of the root: below the first a site is cold, and from the second it is hot.
+const COLD: f32 = 0.01;
+const HOT: f32 = 0.2;
+/// A hot site has also run this often.
+const HOT_COUNT: u32 = 80;
+const DEEPEST: usize = 15;
+const DEEPEST_FORCED: usize = 80;
+/// Nodes in the graph past which only small callees, then only trivial and forced ones, then none are inlined.
+const BUDGETS: [usize; 3] = [1500, 3000, 12_000];
+
+impl<'a> Builder<'a> {
+    pub(super) fn choose_inlining(&mut self, method: MethodId, info: &MethodInfo, call: Call) -> Option<Body<'a>> {
+        let environment = self.out.environment;
+        let body = self
+            .reason_not_to_inline(method, info, call)
+            .map_or_else(|| environment.body(method).ok_or("no code"), Err);
+        environment.report_inlining(self.out.site, self.frames.len(), method, body.err().unwrap_or("inline"));
+        body.ok()
+    }
+
+    fn reason_not_to_inline(&self, method: MethodId, info: &MethodInfo, call: Call) -> Option<&'static str> {
+        let graph = &*self.out.graph;
+        let (nodes, frequency) = (graph.node_count(), graph[self.out.block].frequency);
+        if !self.options.inline || info.inlining == Inlining::Never {
+            return Some("not inlinable");
+        } else if nodes > BUDGETS[2] || self.frames.len() > DEEPEST_FORCED {
+            return Some("graph too large");
+        } else if info.inlining == Inlining::Always {
+            return None;
+        }
+        let callers = self.frames.iter().filter(|frame| !frame.is_forced);
+        if callers.clone().filter(|frame| frame.body.method == method).count() > 1 {
+            return Some("recursive");
+        } else if info.size <= TRIVIAL {
+            return None;
+        }
+        // An object that is made here can only be done away with if all that uses it is inlined.
+        let passes_new = call.arguments.iter().any(|&argument| matches!(graph[argument].op, Op::New(_)));
+        let is_hot = frequency >= if passes_new { HOT / 4.0 } else { HOT }
+            && call.profile.is_some_and(|profile| profile.count >= HOT_COUNT);
+        if frequency < COLD {
+            Some("cold")
+        } else if callers.count() > DEEPEST {
+            Some("too deep")
+        } else if nodes > BUDGETS[usize::from(info.size <= SMALL)] {
+            Some("over budget")
+        } else if info.size > if is_hot { LARGE } else { SMALL } {
+            Some(if is_hot { "too large" } else { "too large for a site that is not hot" })
+        } else if info.size > SMALL && info.compiled_size > COMPILED_LARGE {
+            Some("already compiled to much code")
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn inline(&mut self, body: Body<'a>, info: &MethodInfo, call: Call) -> Reached<NodeId> {
+        self.statistics.inlined_methods += 1;
+        self.statistics.inlined_bytes += u64::from(info.size);
+        if body.has_receiver && !self.out.environment.class_info(info.holder).is_interface {
+            self.out.refine(call.arguments[0], Fact::instance(info.holder, false));
+        }
+        self.push_frame(body, None);
+        self.frame_mut().is_forced = info.inlining == Inlining::Always;
+        let count = body.code.parameters.len();
+        self.room.registers[self.base..][..count].copy_from_slice(&call.arguments[..count]);
+        let mut returns = self.build_frame();
+        if call.result == Type::Void {
+            returns.iter_mut().for_each(|end| end.1 = NodeId::NONE);
+        }
+        self.join(&returns)
+    }
+}

@@ -1,0 +1,262 @@
+//! Builds the graph from bytecode in one walk, simplifying and inlining as it goes.
+//!
+//! A jump is first only recorded, with its block left unfinished. When the target's turn comes, it carries on in that
+//! block if there is just one such edge, or else merges them. So straight code stays in one block, across inlined
+//! calls too, and no edge is critical.
+//!
+//! A function that gives [`Reached`] gives `None` if control never gets past what it built.
+
+mod branches;
+mod calls;
+mod checks;
+mod edges;
+mod flow;
+mod inlining;
+mod instructions;
+mod intrinsics;
+mod states;
+mod whole;
+
+use dexel_bytecode::{Insn, Type};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+pub use intrinsics::Intrinsic;
+
+use crate::simplify::{Effects, Fact, Simplifier};
+use crate::{BlockId, Body, BodyId, Debugging, NodeId, Op, Options, Site, StateId, Statistics};
+use edges::{Edge, Pending};
+use flow::Flow;
+use states::{Checkpoint, LivePoints};
+
+type Reached<T = ()> = Option<T>;
+type Values = SmallVec<[NodeId; 8]>;
+/// Unfinished blocks, each with a value.
+type Ends = SmallVec<[(BlockId, NodeId); 4]>;
+
+/// The builder's tables.
+#[derive(Default)]
+pub(crate) struct Room {
+    flows: Vec<Flow>,
+    flow_of: HashMap<(BodyId, Option<u32>), usize>,
+    /// Of all the frames. Each has one more than its code, for the exception on its way to a handler.
+    registers: Vec<NodeId>,
+    /// For each unit of all the frames.
+    pending: Vec<Pending>,
+    edges: Vec<Edge>,
+    edge_values: Vec<NodeId>,
+    /// For each frame.
+    live: Vec<LivePoints>,
+}
+
+/// A method that is being built: the root, or one that is being inlined.
+struct Frame<'a> {
+    body: Body<'a>,
+    /// It does not count towards the limits on depth and recursion.
+    is_forced: bool,
+    flow: usize,
+    first_register: usize,
+    first_pending: usize,
+    /// The block that was current when it began, and the first that it made.
+    entry: BlockId,
+    first_block: BlockId,
+    unit: u32,
+    /// No unit before this has edges waiting.
+    next_unit: u32,
+    insn: u32,
+    /// The caller's state, once something has needed it.
+    parent: StateId,
+    /// For each loop that the current unit is in: its last unit, and how often it is entered.
+    loops: SmallVec<[(u32, f32); 4]>,
+    returns: Ends,
+}
+
+struct Builder<'a> {
+    out: Simplifier<'a>,
+    room: &'a mut Room,
+    options: &'a Options,
+    statistics: &'a mut Statistics,
+    debugging: Option<Debugging<'a>>,
+    frames: Vec<Frame<'a>>,
+    /// The innermost frame's `first_register`.
+    base: usize,
+    checkpoint: Option<Checkpoint>,
+}
+
+pub(crate) fn build<'a>(
+    mut out: Simplifier<'a>,
+    room: &'a mut Room,
+    options: &'a Options,
+    statistics: &'a mut Statistics,
+    body: Body<'a>,
+    osr: Option<u32>,
+) {
+    room.flow_of.clear();
+    room.edges.clear();
+    room.edge_values.clear();
+    let entry = out.graph.add_block();
+    out.enter(entry, Effects::NONE);
+    out.site = Site { body: body.id, insn: osr.unwrap_or(0) };
+    let debugging = out.environment.debugging();
+    let frames = Vec::with_capacity(8);
+    let mut builder = Builder { out, room, options, statistics, debugging, frames, base: 0, checkpoint: None };
+    builder.push_frame(body, osr);
+    builder.receive_arguments(osr);
+    builder.build_frame();
+}
+
+impl<'a> Builder<'a> {
+    #[inline]
+    fn frame(&self) -> &Frame<'a> {
+        &self.frames[self.frames.len() - 1]
+    }
+
+    #[inline]
+    fn frame_mut(&mut self) -> &mut Frame<'a> {
+        let innermost = self.frames.len() - 1;
+        &mut self.frames[innermost]
+    }
+
+    #[inline]
+    fn flow(&self) -> &Flow {
+        &self.room.flows[self.frame().flow]
+    }
+
+    fn push_frame(&mut self, body: Body<'a>, osr: Option<u32>) {
+        let Room { flows, flow_of, registers, pending, live, .. } = &mut *self.room;
+        let fresh = flow_of.len();
+        let flow = *flow_of.entry((body.id, osr)).or_insert(fresh);
+        if flow == fresh {
+            flows.resize_with(flows.len().max(fresh + 1), Flow::default);
+            let entered = |handler: &dexel_bytecode::Handler| {
+                self.out.environment.handler_entered(Site { body: body.id, insn: handler.target })
+            };
+            flows[flow].entered.clear();
+            flows[flow].entered.extend(body.code.handlers.iter().map(entered));
+            flows[flow].compute(&body.code, osr, !self.out.jit);
+        }
+        live.resize_with(live.len().max(self.frames.len() + 1), LivePoints::default);
+        live[self.frames.len()].forget();
+        self.base = registers.len();
+        self.frames.push(Frame {
+            body,
+            is_forced: false,
+            flow,
+            first_register: self.base,
+            first_pending: pending.len(),
+            entry: self.out.block,
+            first_block: BlockId(self.out.graph.block_count() as u32),
+            unit: 0,
+            next_unit: 0,
+            insn: osr.unwrap_or(0),
+            parent: StateId::NONE,
+            loops: SmallVec::new(),
+            returns: SmallVec::new(),
+        });
+        registers.resize(self.base + body.code.register_count as usize + 1, NodeId::NONE);
+        pending.resize(pending.len() + flows[flow].units.len(), Pending::default());
+    }
+
+    fn receive_arguments(&mut self, osr: Option<u32>) {
+        let (body, environment) = (self.frame().body, self.out.environment);
+        let declared = |number: u32, ty| {
+            let class =
+                if ty == Type::Ref { environment.declared_class(body.method, Some(number)) } else { crate::NO_CLASS };
+            let fact = Fact::declared(ty, class, environment);
+            if number == 0 && body.has_receiver { Fact { low: 1, ..fact } } else { fact }
+        };
+        if osr.is_none() {
+            for (number, ty) in (0..).zip(body.code.parameters) {
+                if !self.is_pinned(number) {
+                    let value = self.out.append(Op::Parameter(number), ty.widened(), &[]);
+                    self.out.set_fact(value, declared(number, ty.widened()));
+                    self.write(number, value);
+                }
+            }
+            return;
+        }
+        let live: Vec<_> = self.flow().liveness.live_in(self.flow().units[0].block).iter().collect();
+        for (register, ty) in live {
+            let value = self.out.append(Op::OsrValue(register), ty, &[]);
+            let is_assigned =
+                || body.code.insns.iter().any(|insn| insn.defined().is_some_and(|(to, _)| to == register));
+            if (register as usize) < body.code.parameters.len() && !is_assigned() {
+                self.out.set_fact(value, declared(register, ty));
+            }
+            self.write(register, value);
+        }
+    }
+
+    /// Builds the innermost frame from the current block on, and pops it. Gives the ends of its returns.
+    fn build_frame(&mut self) -> Ends {
+        if self.flow().units[0].is_open {
+            self.jump_to_unit(self.frames.len() - 1, 0);
+        } else {
+            self.frame_mut().next_unit = 1;
+            self.build_unit(0);
+        }
+        while (self.frame().next_unit as usize) < self.flow().units.len() {
+            let unit = self.frame().next_unit;
+            self.frame_mut().next_unit += 1;
+            if self.begin_unit(unit).is_some() {
+                self.build_unit(unit);
+            }
+        }
+        self.close_loops();
+        let frame = self.frames.pop().expect("a frame was pushed");
+        self.room.registers.truncate(frame.first_register);
+        self.room.pending.truncate(frame.first_pending);
+        if let Some(caller) = self.frames.last() {
+            self.base = caller.first_register;
+            self.out.site = Site { body: caller.body.id, insn: caller.insn };
+        }
+        frame.returns
+    }
+
+    fn build_unit(&mut self, position: u32) -> Reached {
+        let (unit, body) = (self.flow().units[position as usize], self.frame().body);
+        let block = self.flow().liveness.blocks().all()[unit.block as usize];
+        let mut needs_poll = unit.is_loop && self.out.jit;
+        self.frame_mut().unit = position;
+        for (index, insn) in (block.start..).zip(&body.code.insns[block.insns()]) {
+            self.frame_mut().insn = index;
+            self.out.site = Site { body: body.id, insn: index };
+            if needs_poll && insn.op != dexel_bytecode::Op::Catch {
+                needs_poll = false;
+                self.poll();
+            }
+            if self.debugging.is_some_and(|debugging| debugging.stops[index as usize]) {
+                self.out.append(Op::Marker, Type::Void, &[]);
+            }
+            self.translate(insn)?;
+        }
+        self.jump(block.end)
+    }
+
+    #[inline]
+    fn is_pinned(&self, register: u32) -> bool {
+        self.debugging.is_some_and(|debugging| debugging.pinned.get(register as usize) == Some(&true))
+    }
+
+    #[inline]
+    fn read(&mut self, register: u32, ty: Type) -> NodeId {
+        if self.is_pinned(register) {
+            return self.out.append(Op::ReadVariable(register), ty.widened(), &[]);
+        }
+        self.room.registers[self.base + register as usize]
+    }
+
+    #[inline]
+    fn write(&mut self, register: u32, value: NodeId) {
+        if self.is_pinned(register) {
+            self.out.append(Op::WriteVariable(register), Type::Void, &[value]);
+        } else {
+            self.room.registers[self.base + register as usize] = value;
+        }
+    }
+
+    fn arguments(&mut self, insn: &Insn) -> Values {
+        let code = self.frame().body.code;
+        code.arguments(insn.b).map(|argument| self.read(argument.register(), argument.ty())).collect()
+    }
+}

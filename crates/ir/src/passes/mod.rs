@@ -1,0 +1,70 @@
+//! The pipeline after the builder. Every pass gets the same timing, dump, verification and off switch.
+
+mod boxes;
+mod clean;
+mod frequency;
+mod fresh;
+mod loops;
+mod order;
+mod resimplify;
+
+use crate::simplify::{Effects, Knowledge};
+use crate::{Environment, Graph, Mode, NodeId, Options};
+
+/// The passes' tables.
+#[derive(Default)]
+pub(crate) struct Room {
+    order: order::Room,
+    clean: clean::Room,
+    /// Empty between passes.
+    nodes: Vec<NodeId>,
+    /// By loop header, as is the next.
+    effects: Vec<Effects>,
+    iterations: Vec<f32>,
+}
+
+pub(crate) struct Work<'a> {
+    pub graph: &'a mut Graph,
+    pub known: &'a mut Knowledge,
+    pub room: &'a mut Room,
+    pub environment: &'a dyn Environment,
+    pub options: &'a Options,
+    /// Something has been learned or changed that the simplifier has not seen.
+    pub may_simplify: bool,
+}
+
+impl Work<'_> {
+    fn is_jit(&self) -> bool {
+        self.options.mode == Mode::Jit
+    }
+}
+
+pub(crate) struct Pass {
+    pub name: &'static str,
+    pub run: fn(&mut Work),
+    pub jit_only: bool,
+    /// The graph is not finished without it, so it cannot be switched off.
+    pub required: bool,
+}
+
+const fn required(name: &'static str, run: fn(&mut Work)) -> Pass {
+    Pass { name, run, jit_only: false, required: true }
+}
+
+const fn optional(name: &'static str, run: fn(&mut Work)) -> Pass {
+    Pass { name, run, jit_only: true, required: false }
+}
+
+fn shape(work: &mut Work) {
+    clean::reshape(work);
+    work.may_simplify = !work.graph.loops.is_empty();
+}
+
+pub(crate) const PASSES: &[Pass] = &[
+    required("shape", shape),
+    optional("simplify", resimplify::run),
+    required("dead-code", clean::remove_dead_code),
+    Pass { jit_only: true, ..required("boxes", boxes::expand) },
+    optional("fresh-stores", fresh::run),
+    required("frequencies", frequency::estimate),
+];
