@@ -1,4 +1,5 @@
-pub mod regalloc;
+pub mod optimizing;
+mod regalloc;
 mod stubs;
 pub mod x64;
 

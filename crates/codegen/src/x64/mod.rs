@@ -2,6 +2,7 @@
 
 pub mod asm;
 mod disassemble;
+pub(crate) mod optimizing;
 pub mod sequences;
 
 pub use asm::{CpuFeatures, Relocation, relocate};
