@@ -40,6 +40,6 @@ pub extern "C" fn describe(env: Env) {
 
 pub fn fatal_error(thread: &Thread, message: Text) -> Java<()> {
     println!("FATAL ERROR in native method: {}", String::from_utf8_lossy(message.bytes()));
-    thread.activations().iter().for_each(|frame| println!("\tat {}", crate::signals::describe_frame(frame)));
+    thread.activations().iter().for_each(|frame| println!("\tat {}", crate::management::describe_frame(frame)));
     std::process::abort()
 }

@@ -1,13 +1,9 @@
 //! Calling the C function of a native method.
 
 use dexel_vm::{Args, Binding, Java, Method, Thread, Thrown, Type, Value};
-use smallvec::SmallVec;
 
 use super::boundary::{Env, is_float, value_of};
 use super::sysv::{self, GENERAL_ARGUMENTS, Placer};
-
-/// Enough for all but the longest signatures.
-const INLINE_WORDS: usize = 24;
 
 /// Where one method's arguments go.
 struct Shape {
@@ -34,10 +30,7 @@ fn call(thread: &Thread, args: Args) -> Java<Value> {
     let Some(shape) = (unsafe { (args.data() as *const Shape).as_ref() }) else {
         return super::link::throw_unsatisfied(thread, method);
     };
-    let mut words = SmallVec::from_buf([0u64; INLINE_WORDS]);
-    if shape.word_count > INLINE_WORDS {
-        words.resize(shape.word_count, 0);
-    }
+    let mut words = sysv::zeroed_words(shape.word_count);
     let words = words.as_mut_slice();
     words[0] = Env::of(thread).0 as u64;
     words[1] = method.class().mirror().to_word() as u64;

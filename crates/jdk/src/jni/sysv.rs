@@ -3,10 +3,20 @@
 use std::arch::naked_asm;
 use std::mem::offset_of;
 
+use smallvec::{SmallVec, smallvec};
+
 pub const GENERAL_ARGUMENTS: usize = 6;
 pub const VECTOR_ARGUMENTS: usize = 8;
 /// In the words of a call, the general registers come first, then the vector registers, then the stack.
 pub const FIRST_STACK_WORD: usize = GENERAL_ARGUMENTS + VECTOR_ARGUMENTS;
+
+/// Enough for all but the longest signatures.
+const INLINE_WORDS: usize = 24;
+
+#[inline]
+pub fn zeroed_words(count: usize) -> SmallVec<[u64; INLINE_WORDS]> {
+    if count <= INLINE_WORDS { SmallVec::from_buf_and_len([0; INLINE_WORDS], count) } else { smallvec![0; count] }
+}
 
 /// Gives each argument of a call its index in the call's words.
 #[derive(Default)]
@@ -170,5 +180,73 @@ pub unsafe extern "C" fn gather_variadic() {
         vector_offset = const offset_of!(VaList, vector_offset),
         stack = const offset_of!(VaList, stack),
         registers = const offset_of!(VaList, registers),
+    )
+}
+
+/// The arguments of a call that C code has made. Its results go in the first two words of each kind of register.
+#[repr(C)]
+pub struct Incoming {
+    pub registers: [u64; FIRST_STACK_WORD],
+    frame_link: [u64; 2],
+}
+
+impl Incoming {
+    /// # Safety
+    /// The caller must have passed that word.
+    pub unsafe fn word(&self, index: usize) -> u64 {
+        // The stack arguments follow the frame's link.
+        let on_stack = std::ptr::from_ref(self) as usize + size_of::<Incoming>();
+        match index.checked_sub(FIRST_STACK_WORD) {
+            None => self.registers[index],
+            // SAFETY: see the contract.
+            Some(rest) => unsafe { *(on_stack as *const u64).add(rest) },
+        }
+    }
+}
+
+pub const THUNK_SIZE: usize = 32;
+
+/// The code of a C function of any signature, which calls `handler` with `context`.
+pub fn thunk(handler: extern "C" fn(usize, &mut Incoming), context: usize) -> [u8; THUNK_SIZE] {
+    const MOV_R10: &[u8] = &[0x49, 0xba];
+    const MOV_R11: &[u8] = &[0x49, 0xbb];
+    const MOV_RAX: &[u8] = &[0x48, 0xb8];
+    const JMP_RAX: &[u8] = &[0xff, 0xe0];
+    let [context, handler, receive] =
+        [context, handler as usize, receive as *const () as usize].map(usize::to_le_bytes);
+    [MOV_R10, &context, MOV_R11, &handler, MOV_RAX, &receive, JMP_RAX].concat().try_into().expect("the size of a thunk")
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn receive() {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "sub rsp, 8 * {words}",
+        "mov [rsp], rdi",
+        "mov [rsp + 8], rsi",
+        "mov [rsp + 16], rdx",
+        "mov [rsp + 24], rcx",
+        "mov [rsp + 32], r8",
+        "mov [rsp + 40], r9",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+        "movq [rsp + 48 + 8 * \\n], xmm\\n",
+        ".endr",
+        "mov rdi, r10",
+        "mov rsi, rsp",
+        "call r11",
+        "mov rax, [rsp]",
+        "mov rdx, [rsp + 8]",
+        "movq xmm0, [rsp + 48]",
+        "movq xmm1, [rsp + 56]",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+        words = const FIRST_STACK_WORD,
     )
 }

@@ -12,7 +12,8 @@ use dexel_abi::frame::TAG_SERVICE;
 use dexel_abi::memory::{BASELINE_CODE, OPTIMIZED_CODE, STUB_CODE};
 use dexel_vm::{Thread, jit};
 
-use super::{NAMES, describe_frame, set_action};
+use super::{NAMES, set_action};
+use crate::management::describe_frame;
 
 pub(super) const FAULTS: [i32; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 const MOST_FRAMES: usize = 40;

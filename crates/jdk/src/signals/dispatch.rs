@@ -11,7 +11,7 @@ use dexel_vm::threads::java_thread::spawn_os_thread;
 use dexel_vm::{Module, Thread, method, os, vm};
 use libc::{SIG_DFL, SIG_IGN, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, sighandler_t};
 
-use super::{NAMES, crash, dump, set_action};
+use super::{NAMES, crash, set_action};
 use crate::boot;
 use crate::jni::boundary::Text;
 
@@ -73,7 +73,7 @@ extern "C" fn serve(_: *mut c_void) -> *mut c_void {
 
 fn answer(thread: &Thread, signal: i32) {
     match signal {
-        SIGQUIT => dump::print_threads(thread),
+        SIGQUIT => print!("{}", crate::management::thread_dump(thread)),
         SIGUSR1 if CLAIMED.load(Ordering::SeqCst) & 1 << SIGUSR1 == 0 => vm().heap.collect(Cause::Requested),
         _ => {
             let _ = method!("jdk/internal/misc/Signal", "dispatch", "(I)V").call(thread, &[signal.into()]);

@@ -2,9 +2,6 @@
 
 mod crash;
 mod dispatch;
-mod dump;
-
-pub use dump::describe_frame;
 
 /// Takes over faults, panics, SIGPIPE, SIGQUIT and SIGUSR1. The VM must have been created.
 pub fn install() {

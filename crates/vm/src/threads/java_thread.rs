@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use super::thread::STACK_RESERVE;
+use crate::statistics::{LIVE_THREADS, PEAK_THREADS, STARTED_THREADS};
 use crate::{Error, Global, Handle, Java, Thread, field, method, os, version, vm};
 
 const SMALLEST_STACK: usize = 64 << 10;
@@ -85,6 +86,8 @@ impl Thread {
 
     /// Marks a constructed thread object as running. A user thread then keeps the VM alive until it ends.
     pub fn announce(object: Handle) {
+        STARTED_THREADS.add(1);
+        PEAK_THREADS.raise_to(LIVE_THREADS.add(1));
         version::set_thread_status(object, Status::Runnable as i32);
         if !version::is_daemon(object) {
             USER_THREADS.fetch_add(1, Ordering::SeqCst);
@@ -117,6 +120,7 @@ impl Thread {
         drop(unsafe { Box::from_raw(start) });
         object.set_volatile(field!("java/lang/Thread", "eetop"), 0i64);
         version::set_thread_status(object, 0);
+        LIVE_THREADS.add(-1);
         Thread::withdraw(object);
         thread.release();
         self.throw(Error::OutOfMemory, NO_THREAD)
@@ -140,6 +144,7 @@ impl Thread {
             let _ = self.monitor_exit(locked.handle());
         }
         self.take_exception();
+        LIVE_THREADS.add(-1);
         let _ = self.synchronized(object, || {
             self.set_status(Status::Terminated);
             object.set_volatile(field!("java/lang/Thread", "eetop"), 0i64);
@@ -158,7 +163,7 @@ impl Thread {
 
     pub(super) fn with_status(&self, status: Status, work: impl FnOnce()) {
         self.set_status(status);
-        work();
+        if status == Status::Blocked { &self.blocks } else { &self.waits }.record(work);
         self.set_status(Status::Runnable);
     }
 

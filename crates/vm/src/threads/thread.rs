@@ -14,6 +14,7 @@ use super::event::Event;
 use super::safepoint;
 use crate::metadata::arena::Ptr;
 use crate::objects::handle::{HandleMark, HandleStack};
+use crate::statistics::{ALLOCATED_BY_ENDED_THREADS, Stalls};
 use crate::{Class, Global, Handle, Loader, Symbol, os, vm};
 
 /// Stack kept free below the limit for the runtime, the JDK's C code and rebuilt frames.
@@ -49,6 +50,10 @@ pub struct Thread {
     pub resume_image: RefCell<Vec<u64>>,
     /// Set while an exception of the runtime's own is being made, so that a second failure cannot recurse.
     pub(crate) making_error: Cell<bool>,
+    /// Its waits to enter a monitor.
+    pub blocks: Stalls,
+    /// Its other waits, sleeps and parks.
+    pub waits: Stalls,
     pub os_thread: Cell<libc::pthread_t>,
 }
 
@@ -102,6 +107,8 @@ impl Thread {
             initializing: RefCell::default(),
             resume_image: RefCell::default(),
             making_error: Cell::new(false),
+            blocks: Stalls::default(),
+            waits: Stalls::default(),
             os_thread: Cell::new(0),
         })))
     }
@@ -131,11 +138,14 @@ impl Thread {
     pub fn detach(&'static self) {
         self.handles.clear();
         self.jni_frames.take();
+        self.blocks.clear();
+        self.waits.clear();
         for root in [&self.pending, &self.scoped_values, &self.header.current, &self.header.carrier] {
             root.set(Ref::NULL);
         }
         self.enter_safe_state();
         safepoint::between_pauses(|| {
+            ALLOCATED_BY_ENDED_THREADS.add(vm().heap.allocated_bytes(&self.header.heap) as i64);
             vm().heap.detach(&self.header.heap);
             THREADS.lock().live.retain(|&other| !std::ptr::eq(other, self));
         });

@@ -1,0 +1,14 @@
+//! The natives behind the platform's management beans, and the thread dump.
+
+mod dump;
+mod flags;
+mod memory;
+mod runtime;
+mod snapshot;
+mod threads;
+
+pub(crate) use dump::{describe_frame, thread_dump};
+pub(crate) use flags::NATIVES as FLAG_NATIVES;
+pub(crate) use memory::NATIVES as MEMORY_NATIVES;
+pub(crate) use runtime::{NATIVES as RUNTIME_NATIVES, note_start};
+pub(crate) use threads::NATIVES as THREAD_NATIVES;
