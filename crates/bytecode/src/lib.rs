@@ -5,6 +5,8 @@
 mod blocks;
 mod class_decoder;
 mod code;
+mod dex;
+mod forward;
 mod insn;
 mod jvm;
 mod liveness;
@@ -12,11 +14,13 @@ mod operands;
 mod polymorphic;
 mod print;
 mod reference_map;
+mod shape;
 mod verify;
 
 pub use blocks::{Block, Blocks};
 pub use class_decoder::{ClassDecoder, DecodeOptions};
 pub use code::{Argument, CATCH_ANY, Code, CodeBuf, CodeError, Handler, LocalRange, SwitchTable};
+pub use dex::{DexConstant, DexDecoder, disassemble as disassemble_dex};
 pub use insn::{Insn, NO_REGISTER, Op, Type};
 pub use jvm::opcode::name as jvm_mnemonic;
 pub use liveness::{LiveBuf, LiveSet, Liveness, Point};
@@ -24,4 +28,4 @@ pub use operands::{Operand, PoolKind};
 pub use polymorphic::is_signature_polymorphic;
 pub use print::PoolNames;
 pub use reference_map::ReferenceMaps;
-pub use verify::{ClassId, Hierarchy, LoadFailed, VerifyError, verify_class};
+pub use verify::{ClassId, Hierarchy, LoadFailed, VerifyError, verify_class, verify_dex_class};

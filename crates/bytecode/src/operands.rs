@@ -226,4 +226,14 @@ impl Insn {
         let cases = if self.op == Op::Switch { code.switch_table(self.b).targets } else { &[] };
         cases.iter().copied().chain((self.op.row().operands[2] == Operand::Target).then_some(self.c))
     }
+
+    /// Replaces each target of a branch or switch.
+    #[inline]
+    pub(crate) fn retarget(&mut self, extra: &mut [u32], new_target: impl Fn(u32) -> u32) {
+        self.c = new_target(self.c);
+        if self.op == Op::Switch {
+            let count = extra[self.b as usize] as usize;
+            extra[self.b as usize + 1 + count..][..count].iter_mut().for_each(|target| *target = new_target(*target));
+        }
+    }
 }

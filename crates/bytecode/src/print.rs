@@ -9,6 +9,11 @@ use crate::{CATCH_ANY, Code, Insn, NO_REGISTER, Op, Operand, PoolKind, Type};
 /// Names the constants in a listing.
 pub trait PoolNames {
     fn describe(&self, kind: PoolKind, index: u32) -> String;
+
+    /// The constant that an instruction names, if it names one.
+    fn describe_operand(&self, insn: &Insn) -> Option<String> {
+        Some(self.describe(insn.pool_kind()?, insn.c))
+    }
 }
 
 impl<F: Fn(PoolKind, u32) -> String> PoolNames for F {
@@ -90,7 +95,7 @@ impl Code<'_> {
             }
             Operand::Literal => format!("#{}", word as i32),
             Operand::Target => format!("@{word}"),
-            Operand::Pool(_) => names.describe(insn.pool_kind()?, word),
+            Operand::Pool(_) => names.describe_operand(insn)?,
             Operand::Arguments => {
                 let registers: Vec<String> = self.arguments(word).map(|a| format!("r{}", a.register())).collect();
                 format!("({})", registers.join(", "))

@@ -15,8 +15,10 @@ mod translate;
 
 use dexel_classfile::{ConstantPool, Member, access, descriptor};
 
+use crate::forward::Forward;
 use crate::jvm::StackCode;
 use crate::jvm::opcode::feature;
+use crate::shape::Shape;
 use crate::{CodeBuf, CodeError, Insn, NO_REGISTER, Op, Type};
 use flow::Labels;
 use stack::Value;
@@ -35,7 +37,7 @@ pub struct DecodeOptions {
 pub struct ClassDecoder {
     source: StackCode,
     work: Work,
-    byte_arrays: byte_arrays::Inference,
+    byte_arrays: Forward<Shape>,
 }
 
 /// A translator's buffers.
@@ -122,7 +124,7 @@ impl ClassDecoder {
         }
         translator.finish();
         if self.source.features & feature::BYTE_ARRAY != 0 {
-            self.byte_arrays.find_boolean_accesses(pool, method, out)?;
+            byte_arrays::find_boolean_accesses(pool, method, &mut self.byte_arrays, out)?;
         }
         Ok(())
     }

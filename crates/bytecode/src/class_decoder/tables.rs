@@ -91,13 +91,7 @@ impl Translator<'_> {
         }
         let insn_of = |index: u32| self.work.labels.all[index as usize].insn;
         for &jump in &self.work.jumps {
-            let insn = &mut self.out.insns[jump as usize];
-            insn.c = insn_of(insn.c);
-            if insn.op == Op::Switch {
-                let count = self.out.extra[insn.b as usize] as usize;
-                let targets = &mut self.out.extra[insn.b as usize + 1 + count..][..count];
-                targets.iter_mut().for_each(|target| *target = insn_of(*target));
-            }
+            self.out.insns[jump as usize].retarget(&mut self.out.extra, insn_of);
         }
         for at in &mut self.out.offsets {
             *at = self.source.instructions[*at as usize].offset.into();

@@ -1,10 +1,12 @@
 //! Verification: the proof that code uses every value as its type allows.
 
 mod class;
+mod dex;
 mod relations;
 mod types;
 
 pub use class::verify_class;
+pub use dex::verify_dex_class;
 
 /// A loaded class, as the runtime names it.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
