@@ -1,8 +1,10 @@
+mod layout;
 pub mod optimizing;
 mod regalloc;
 mod stubs;
 pub mod x64;
 
+pub use layout::{frame_layout, site_units};
 pub use stubs::Stubs;
 pub use target::{CpuFeatures, Relocation, disassemble, relocate};
 /// The one place that chooses the processor. Another target is a module with the same public items.

@@ -30,8 +30,8 @@ pub struct Stubs {
     /// Interprets a frame from its current instruction, given only the frame pointer. A `Catch` takes its exception
     /// from the result register.
     pub interpreter_resume: usize,
-    /// The return address of the interpreter's calls. Given the frame pointer and a result, finishes the frame's
-    /// current invoke and goes on.
+    /// A return address for a frame that the runtime has built. Given only the frame pointer and a result, finishes
+    /// the frame's current invoke and goes on in the interpreter.
     pub interpreter_return: usize,
     /// The return address that runs `Service::DeoptimizeOnReturn`.
     pub deoptimize_on_return: usize,
@@ -53,6 +53,8 @@ pub struct Stubs {
     /// The same on `double`.
     pub double_remainder: usize,
 
+    /// (type site, class) Counts a class that is not in the site's first row.
+    pub(crate) profile_type: usize,
     pub(crate) services: [usize; Service::ALL.len()],
 }
 

@@ -1,1 +1,21 @@
+//! The VM as OpenJDK's class library sees it: start-up, native methods, JNI, and the symbols of `libjvm.so`.
 
+mod boot;
+mod exports;
+mod foreign;
+mod jni;
+mod launch;
+pub mod launch_options;
+mod management;
+mod natives;
+mod properties;
+mod reflect;
+mod signals;
+
+pub use launch::launch;
+
+/// The processors that the program may use, container limits considered.
+fn processor_count() -> usize {
+    let available = || std::thread::available_parallelism().map_or(1, usize::from);
+    dexel_vm::vm().options.active_processor_count.unwrap_or_else(available)
+}

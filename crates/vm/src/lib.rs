@@ -11,6 +11,7 @@ pub mod metadata;
 pub mod objects;
 pub mod options;
 pub mod os;
+pub mod statistics;
 pub mod threads;
 pub mod version;
 

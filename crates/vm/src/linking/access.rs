@@ -97,7 +97,7 @@ impl Class {
                 Err(thrown) if class!("java/lang/VirtualMachineError").has_instance(thread.exception()) => {
                     return Err(thrown);
                 }
-                result => result.inspect_err(|_| drop(thread.take_exception())).ok(),
+                result => result.inspect_err(|_| _ = thread.take_exception()).ok(),
             },
         };
         let lists_me = |host: &Class| {

@@ -78,7 +78,8 @@ fn parse<'a>(thread: &Thread, expected: Option<&[u8]>, bytes: &'a [u8], how: &De
         }
         Ok(file)
     });
-    let file = checked.or_else(|error| throw_format(thread, error))?;
+    let file =
+        checked.or_else(|error| throw_format(thread, error.naming(&text_of(expected.unwrap_or(b"<Unknown>")))))?;
     match expected {
         Some(expected) if expected != file.name() && !how.is_hidden => {
             let (expected, actual) = (text_of(expected), text_of(file.name()));
@@ -126,6 +127,7 @@ pub fn define(
             return if how.may_race { Ok(winner) } else { throw_duplicate(thread, class) };
         }
     }
+    crate::statistics::LOADED_CLASSES.add(1);
     if vm().options.verbose_class {
         let image = format!("jrt:/{}", class.module().name.map_or("".into(), Symbol::text));
         println!("[info][class,load] {} source: {}", class.external_name(), how.source.unwrap_or(&image));
@@ -210,9 +212,7 @@ fn build(
         file.methods().len(),
         file.methods().map(|member| {
             let (name, descriptor) = (Symbol::intern(member.name(pool)), Symbol::intern(member.descriptor(pool)));
-            // Before Java 7, a class initializer's flags were ignored.
-            let access = if name.is("<clinit>") { access::STATIC } else { member.access };
-            Method::new(place.class(), name, descriptor, access, member.offset)
+            Method::new(place.class(), name, descriptor, member.method_access(pool), member.offset)
         }),
     );
     let vtable = vtable::build(methods.get(), file.access, parent, package);

@@ -1,7 +1,60 @@
 //! The verifier's view of the loaded classes.
 
-use crate::{Class, Java, Thread};
+use dexel_bytecode::{ClassId, Hierarchy, LoadFailed, VerifyError, verify_class};
+use dexel_classfile::{ClassFile, access};
 
-pub(super) fn verify(_thread: &Thread, _class: &'static Class) -> Java<()> {
-    Ok(())
+use super::lookup;
+use crate::{Class, Error, Java, Symbol, Thread, Thrown};
+
+struct Loaded<'a> {
+    thread: &'a Thread,
+    current: &'static Class,
+}
+
+fn class_of(id: ClassId) -> &'static Class {
+    Class::from_id(id.0)
+}
+
+impl Hierarchy for Loaded<'_> {
+    fn current(&self) -> ClassId {
+        ClassId(self.current.id())
+    }
+
+    fn load(&mut self, name: &[u8]) -> Result<Option<ClassId>, LoadFailed> {
+        self.current.loader().resolve(self.thread, name).map(|class| Some(ClassId(class.id()))).map_err(|_| LoadFailed)
+    }
+
+    fn name(&self, class: ClassId) -> &[u8] {
+        class_of(class).name.bytes()
+    }
+
+    fn superclass(&self, class: ClassId) -> Option<ClassId> {
+        class_of(class).superclass().map(|parent| ClassId(parent.id()))
+    }
+
+    fn is_interface(&self, class: ClassId) -> bool {
+        class_of(class).is_interface()
+    }
+
+    fn is_protected_elsewhere(&self, class: ClassId, name: &[u8], descriptor: &[u8]) -> bool {
+        let member =
+            Symbol::find(name).zip(Symbol::find(descriptor)).and_then(|(name, descriptor)| match descriptor.bytes() {
+                [b'(', ..] => {
+                    lookup::method(class_of(class), name, descriptor).map(|method| (method.access, method.class()))
+                }
+                _ => lookup::field(class_of(class), name, descriptor).map(|field| (field.access, field.class())),
+            });
+        member.is_some_and(|(flags, owner)| {
+            flags & access::PROTECTED != 0 && !std::ptr::eq(owner.package(), self.current.package())
+        })
+    }
+}
+
+pub(super) fn verify(thread: &Thread, class: &'static Class) -> Java<()> {
+    let file = ClassFile::parse(class.source.bytes).or_else(|error| thread.throw(Error::ClassFormat, error.message))?;
+    verify_class(&file, &mut Loaded { thread, current: class }).or_else(|error| match error {
+        VerifyError::Rejected(message) => thread.throw(Error::Verify, message),
+        VerifyError::Malformed(message) => thread.throw(Error::ClassFormat, message),
+        VerifyError::LoadFailed => Err(Thrown),
+    })
 }

@@ -4,7 +4,7 @@ use bitflags::bitflags;
 use dexel_classfile::Attribute;
 use dexel_classfile::attribute::name;
 
-use crate::Class;
+use crate::{Class, Method};
 
 bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
@@ -21,6 +21,8 @@ bitflags! {
         /// Accesses memory that another thread may close.
         const SCOPED = 128;
         const CHANGES_CURRENT_THREAD = 256;
+        /// The runtime reads its arguments from its frame, so it is neither optimized nor inlined.
+        const INSPECTED = 512;
     }
 }
 
@@ -35,6 +37,24 @@ const ANNOTATIONS: [(&str, Hints); 9] = [
     ("Ljdk/internal/misc/ScopedMemoryAccess$Scoped;", Hints::SCOPED),
     ("Ljdk/internal/vm/annotation/ChangesCurrentThread;", Hints::CHANGES_CURRENT_THREAD),
 ];
+
+const INSPECTED_METHODS: [(&str, &str); 3] = [
+    ("java/security/AccessController", "executePrivileged"),
+    ("java/lang/ScopedValue$Carrier", "runWith"),
+    ("java/lang/Thread", "runWith"),
+];
+
+pub(super) fn of_method(method: &Method) -> Hints {
+    let class = method.class();
+    let mut hints = read(class, |name| method.attribute(name));
+    if class.is_hidden() || method.member().is_none() {
+        hints |= Hints::HIDDEN;
+    }
+    if INSPECTED_METHODS.iter().any(|&(owner, name)| method.name.is(name) && class.name.is(owner)) {
+        hints = (hints | Hints::INSPECTED | Hints::DONT_INLINE) - Hints::FORCE_INLINE;
+    }
+    hints
+}
 
 pub(super) fn read(class: &Class, attribute: impl FnOnce(&[u8]) -> Option<Attribute<'static>>) -> Hints {
     let mut hints = Hints::empty();

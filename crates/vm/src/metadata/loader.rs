@@ -44,7 +44,7 @@ struct Cells {
     used: usize,
     capacity: usize,
     /// Keeps the chain alive for a loader that never dies. Other chains hang from their `ClassLoader`.
-    root: Option<Global>,
+    _root: Option<Global>,
 }
 
 static LOADER_STORAGE: Arena = Arena::changing();
@@ -174,7 +174,7 @@ impl Loader {
                 if root.is_none() {
                     self.object(thread).set_ref(thread, field!("java/lang/ClassLoader", "vmCells"), chunk);
                 }
-                *cells = Cells { chunk: chunk.raw(), used: 1, capacity, root };
+                *cells = Cells { chunk: chunk.raw(), used: 1, capacity, _root: root };
             }
         }
     }

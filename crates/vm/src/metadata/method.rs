@@ -170,10 +170,7 @@ impl Method {
     pub fn hints(&self) -> Hints {
         let mut bits = self.hints.load(Ordering::Relaxed);
         if bits == 0 {
-            let mut hints = hints::read(self.class(), |name| self.attribute(name));
-            hints
-                .set(Hints::HIDDEN, hints.contains(Hints::HIDDEN) || self.class.is_hidden() || self.member_offset == 0);
-            bits = hints.bits() | HINTS_ARE_READ;
+            bits = hints::of_method(self).bits() | HINTS_ARE_READ;
             self.hints.store(bits, Ordering::Relaxed);
         }
         Hints::from_bits_truncate(bits)
