@@ -27,9 +27,9 @@ const MOST_SLOTS_TO_LARGE: usize = 1024;
 pub enum Tenure {
     /// Survivors of the newest part of eden, and large primitive arrays.
     Age,
-    /// Only large primitive arrays, which hide nothing from marking.
-    BeforeConcurrentMarking,
     Nothing,
+    /// Also turns the snapshot barrier on.
+    NothingBeforeMarking,
 }
 
 impl Pause<'_> {
@@ -38,7 +38,7 @@ impl Pause<'_> {
         self.gather();
         let mut record = self.record(cause, "young copying");
         let earlier_survivors = self.collector.survivor_bytes;
-        let tenure = if start_cycle { Tenure::BeforeConcurrentMarking } else { Tenure::Age };
+        let tenure = if start_cycle { Tenure::NothingBeforeMarking } else { Tenure::Age };
         let survival = self.evacuate_young(tenure, Discovery::KeepSoft, &mut record);
         if cause == Cause::Allocation {
             let old_bytes = self.heap.spaces.lock().old_occupancy();
@@ -101,7 +101,7 @@ impl Pause<'_> {
         // Young large objects lie above all blocks.
         let lowest = condemned.iter().min().map_or(MOVABLE_AREA.start, |block| block.start());
         let evacuation = Evacuation { lowest: Ref::from_address(lowest), ..self.evacuation(false, discovery, cards) };
-        if tenure == Tenure::BeforeConcurrentMarking {
+        if tenure == Tenure::NothingBeforeMarking {
             // From here on, a card that is made dirty must not silence the barrier.
             cards::set_marking(true);
         }
@@ -175,7 +175,7 @@ impl Pause<'_> {
 
         let spaces = &mut *heap.spaces.lock();
         let keep_marks = evacuation.mark_promoted || evacuation.whole_heap;
-        let promote_all = tenure == Tenure::Nothing || survival.slots_to_large > MOST_SLOTS_TO_LARGE;
+        let promote_all = tenure != Tenure::Age || survival.slots_to_large > MOST_SLOTS_TO_LARGE;
         record.freed_large += spaces.large.sweep_young(&mut spaces.pool, promote_all, keep_marks);
         record.freed += std::mem::replace(&mut spaces.young, survival.aged) - survival.aged - survival.promoted;
         spaces.old += survival.promoted;
