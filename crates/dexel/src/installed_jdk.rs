@@ -10,6 +10,7 @@ const ADVICE: &str = "Install OpenJDK 17, 21 or 25, and set JAVA_HOME to its fol
 
 pub struct InstalledJdk {
     pub home: PathBuf,
+    #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     pub feature_version: u32,
 }
 
@@ -26,6 +27,14 @@ impl InstalledJdk {
         let java = java.canonicalize()?;
         InstalledJdk::at(java.ancestors().nth(2).unwrap_or(&java))
             .map_err(|error| anyhow!("the java on the PATH is {}, but {error:#}.\n{ADVICE}", java.display()))
+    }
+
+    /// The folder that `dexel jdk` put this program in. A JDK's launchers pay no heed to `JAVA_HOME`.
+    #[cfg(feature = "runtime")]
+    pub fn around_this_program() -> Result<InstalledJdk> {
+        let program = env::current_exe()?;
+        InstalledJdk::at(program.ancestors().nth(2).unwrap_or(&program))
+            .map_err(|error| anyhow!("{error:#}.\nRun `dexel jdk DIR` to write a JDK folder for Dexel."))
     }
 
     pub fn at(home: &Path) -> Result<InstalledJdk> {

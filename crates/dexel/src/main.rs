@@ -4,6 +4,8 @@ mod dex;
 mod dex_flags;
 mod dump;
 mod installed_jdk;
+#[cfg(feature = "runtime")]
+mod jdk_folder;
 mod report;
 #[cfg(feature = "runtime")]
 mod run;
@@ -33,6 +35,9 @@ enum Command {
     Dex(OwnSyntax),
     /// Explain a garbage collection log in one HTML page
     Report(report::Arguments),
+    /// Write a JDK folder whose java, javac and other tools are Dexel
+    #[cfg(feature = "runtime")]
+    Jdk(jdk_folder::Arguments),
     /// Show the bytecode, IR or machine code of a class
     Dump(dump::Arguments),
     /// Print a script that completes these commands in a shell
@@ -48,6 +53,10 @@ struct OwnSyntax {
 }
 
 fn main() -> ExitCode {
+    #[cfg(feature = "runtime")]
+    if let Some(status) = run::tools::run_if_launcher() {
+        return status;
+    }
     // Start-up time counts for `run`, so it does not wait for the other commands' parser to be built.
     #[cfg(feature = "runtime")]
     if std::env::args_os().nth(1).is_some_and(|command| command == "run") {
@@ -67,6 +76,8 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         #[cfg(feature = "runtime")]
         Command::Run(own) => return Ok(run::main(own.arguments)),
         Command::Report(arguments) => report::main(arguments)?,
+        #[cfg(feature = "runtime")]
+        Command::Jdk(arguments) => jdk_folder::main(arguments)?,
         Command::Dump(arguments) => dump::main(arguments)?,
         Command::Dex(own) => return dex::main(own.arguments),
         Command::Completions { shell } => {

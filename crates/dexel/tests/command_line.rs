@@ -18,7 +18,9 @@ impl Project {
     fn new() -> Project {
         let project = Project(tempfile::tempdir().unwrap());
         let classes = support::compiled(&support::java_files("tests/launch"));
-        std::os::unix::fs::symlink(classes, project.path("classes")).unwrap();
+        for class in [ECHO, "app/NoMain.class", "module-info.class"] {
+            project.write(&format!("classes/{class}"), fs::read(classes.join(class)).unwrap());
+        }
         project.jar("lib/echo.jar", ECHO, &project.echo());
         project
     }
@@ -198,4 +200,26 @@ fn without_a_usable_jdk_dexel_says_what_to_do() {
     fails(project.run("A").env("JAVA_HOME", "lib"), "lib is not a JDK");
     fails(project.run("A").env_remove("JAVA_HOME").env("PATH", Path::new("lib")), "there is no java on the PATH");
     assert!(output_of(project.run("--help").env("JAVA_HOME", "lib")).contains("-XX:TieredStopAtLevel=N"));
+}
+
+#[test]
+fn the_tools_of_a_jdk_folder_run_on_dexel() {
+    let project = Project::new();
+    let tool = |program: &Path, line: &str| {
+        let mut command = support::isolated(program);
+        command.current_dir(&project.0).args(line.split(' '));
+        command
+    };
+    let in_folder = |name: &str, line: &str| tool(&project.path("jdk/bin").join(name), line);
+    let dexel = Path::new(env!("CARGO_BIN_EXE_dexel"));
+    fails(&mut tool(dexel, "jdk lib"), "lib is not empty");
+    prints(&mut tool(dexel, "jdk jdk"), "");
+    prints(in_folder("dexel", "jdk jdk").env("JAVA_HOME", "jdk"), "");
+    assert!(!project.path("jdk/lib/server").exists());
+
+    project.write("Use.java", "class Use extends app.Echo { }");
+    prints(&mut in_folder("javac", "-cp lib/* -J-Xmx200m Use.java"), "");
+    let output = output_of(in_folder("java", "-cp .:lib/* Use java.home java.vm.vendor").env("JAVA_HOME", "none"));
+    let home = project.path("jdk").canonicalize().unwrap();
+    assert_eq!(output, format!("[java.home, java.vm.vendor]\n{}\nDexel\n", home.display()));
 }

@@ -1,4 +1,4 @@
-//! Finds the class files that `dexel dump` was asked for.
+//! Finds the class and DEX files that `dexel dump` was asked for.
 
 use std::path::Path;
 use std::{env, fs};
@@ -11,7 +11,7 @@ use crate::installed_jdk::InstalledJdk;
 type Visitor<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
 
 pub fn for_each(target: &str, class_path: &str, visit: &mut Visitor<'_>) -> Result<()> {
-    let visited = if target.ends_with(".class") {
+    let visited = if holds_code(target) {
         fs::read(target).map_err(Into::into).and_then(|bytes| visit(&bytes))
     } else if Path::new(target).is_file() {
         in_jar(target, visit)
@@ -21,9 +21,13 @@ pub fn for_each(target: &str, class_path: &str, visit: &mut Visitor<'_>) -> Resu
     visited.with_context(|| target.to_owned())
 }
 
+fn holds_code(file: &str) -> bool {
+    file.ends_with(".class") || file.ends_with(".dex")
+}
+
 fn in_jar(path: &str, visit: &mut Visitor<'_>) -> Result<()> {
     let jar = Zip::open(path)?;
-    let mut classes = jar.entries().filter(|entry| entry.name().ends_with(".class"));
+    let mut classes = jar.entries().filter(|entry| holds_code(entry.name()));
     classes.try_for_each(|entry| visit(&entry.read()?).with_context(|| entry.name().to_owned()))
 }
 

@@ -2,21 +2,24 @@
 
 mod bytecode;
 mod classes;
+mod dex;
 
 use std::io::{self, BufWriter, Write};
 
 use anyhow::{Result, ensure};
+use dexel_dexfile::DexFile;
 
-pub const EXAMPLES: &str = "\
+const EXAMPLES: &str = "\
 Examples:
   dexel dump java.lang.String --method hashCode
   dexel dump Main.class
+  dexel dump classes.dex
   dexel dump com.example.Main --class-path app.jar";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A class file, a jar, or the name of a class on the class path or in the JDK
+    /// A class or DEX file, a zip of them, or the name of a class on the class path or in the JDK
     target: String,
     /// Jars and folders in which to look for a named class
     #[arg(long, short = 'c', value_name = "PATH", default_value = ".")]
@@ -38,7 +41,8 @@ pub fn main(arguments: Arguments) -> Result<()> {
     let mut output = BufWriter::new(io::stdout().lock());
     let mut shown = 0;
     classes::for_each(&arguments.target, &arguments.class_path, &mut |bytes| {
-        shown += bytecode::print(bytes, &arguments, &mut output)?;
+        let print = if DexFile::is_dex(bytes) { dex::print } else { bytecode::print };
+        shown += print(bytes, &arguments, &mut output)?;
         Ok(())
     })?;
     output.flush()?;

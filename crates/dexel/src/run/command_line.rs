@@ -132,23 +132,22 @@ fn options_from_environment() -> Result<Vec<String>> {
 }
 
 pub fn parse(arguments: Vec<OsString>) -> Result<Parsed> {
-    let mut parser = Parser {
-        line: CommandLine {
-            vm_options: Vec::new(),
-            main: Main::None,
-            arguments: Vec::new(),
-            requests: Vec::new(),
-            dry_run: false,
-        },
-        target: Target::ClassOrSource,
-        only_requests: false,
-    };
+    let mut parser = Parser::new();
     if let Some(class_path) = env::var_os("CLASSPATH") {
         parser.set_class_path(&class_path.to_string_lossy());
     }
     for option in options_from_environment()? {
         parser.option(option);
     }
+    parse_with(parser, arguments)
+}
+
+/// The JDK's other launchers read neither of the variables that `java` does.
+pub fn parse_for_tool(arguments: Vec<OsString>) -> Result<Parsed> {
+    parse_with(Parser::new(), arguments)
+}
+
+fn parse_with(mut parser: Parser, arguments: Vec<OsString>) -> Result<Parsed> {
     let mut words = Words::new(arguments);
     while let Some(word) = words.next()? {
         if !is_option(&word) {
@@ -189,6 +188,17 @@ struct Parser {
 }
 
 impl Parser {
+    fn new() -> Parser {
+        let line = CommandLine {
+            vm_options: Vec::new(),
+            main: Main::None,
+            arguments: Vec::new(),
+            requests: Vec::new(),
+            dry_run: false,
+        };
+        Parser { line, target: Target::ClassOrSource, only_requests: false }
+    }
+
     fn option(&mut self, option: String) {
         match option.split_once('=').unwrap_or((&option, "")) {
             ("--class-path", path) => self.set_class_path(path),

@@ -8,6 +8,7 @@ mod class_path;
 mod command_line;
 mod help;
 mod hotspot_flags;
+pub mod tools;
 mod vm_flags;
 
 use std::env;
@@ -28,9 +29,13 @@ Error: Could not create the Java Virtual Machine.
 Error: A fatal exception has occurred. Program will exit.";
 
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
-    let launch = match command_line::parse(arguments).map_err(launcher_error) {
+    start(command_line::parse(arguments), InstalledJdk::find)
+}
+
+fn start(parsed: Result<Parsed>, find_jdk: fn() -> Result<InstalledJdk>) -> ExitCode {
+    let launch = match parsed.map_err(launcher_error) {
         Ok(Parsed::Help { to_stderr, status }) => return help::print(to_stderr, status),
-        Ok(Parsed::Run(command_line)) => prepare(command_line),
+        Ok(Parsed::Run(command_line)) => find_jdk().map_err(launcher_error).and_then(|jdk| prepare(jdk, command_line)),
         Err(error) => Err(error),
     };
     match launch {
@@ -46,9 +51,8 @@ fn launcher_error(error: anyhow::Error) -> anyhow::Error {
     anyhow!("Error: {error}")
 }
 
-fn prepare(command_line: CommandLine) -> Result<Launch> {
+fn prepare(jdk: InstalledJdk, command_line: CommandLine) -> Result<Launch> {
     let CommandLine { vm_options, main, arguments, requests, dry_run } = command_line;
-    let jdk = InstalledJdk::find().map_err(launcher_error)?;
     if let Main::Jar(jar) = &main {
         check_jar(jar).map_err(launcher_error)?;
     }
