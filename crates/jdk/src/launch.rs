@@ -37,10 +37,9 @@ fn platform_string(thread: &Thread, text: &OsStr) -> Java<Handle> {
 }
 
 fn run(thread: &Thread, launch: &Launch) -> Java<i32> {
+    crate::agents::start_from_command_line(thread);
     for request in &launch.requests {
-        if !answer(thread, request)? {
-            return Ok(1);
-        }
+        answer(thread, request)?;
     }
     let Some((mode, what)) = launch.main_for_launcher() else { return Ok(0) };
     let load = method!(HELPER, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
@@ -62,8 +61,7 @@ fn call_helper(thread: &Thread, name: &str, arguments: &[Value]) -> Java<Value> 
     }
 }
 
-/// Gives false if the request failed.
-fn answer(thread: &Thread, request: &Request) -> Java<bool> {
+fn answer(thread: &Thread, request: &Request) -> Java<()> {
     match request {
         Request::ShowSettings(flag) => {
             let (heap, stack) = (vm().heap.statistics().maximum as i64, vm().options.stack_size as i64);
@@ -72,14 +70,12 @@ fn answer(thread: &Thread, request: &Request) -> Java<bool> {
         }
         Request::ShowResolvedModules => _ = call_helper(thread, "showResolvedModules", &[])?,
         Request::ListModules => _ = call_helper(thread, "listModules", &[])?,
-        Request::DescribeModule(name) => {
-            return Ok(call_helper(thread, "describeModule", &[thread.new_string(name)?.into()])?.boolean());
-        }
+        Request::DescribeModule(name) => _ = call_helper(thread, "describeModule", &[thread.new_string(name)?.into()])?,
         Request::PrintVersion { to_stderr } => {
             method!("java/lang/VersionProps", "print", "(Z)V").call(thread, &[(*to_stderr).into()])?;
         }
     }
-    Ok(true)
+    Ok(())
 }
 
 /// Whether the `main` that the helper chose is static, and whether it takes the arguments.

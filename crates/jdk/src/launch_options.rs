@@ -35,7 +35,7 @@ pub enum Request {
     ShowResolvedModules,
     /// `LauncherHelper.listModules`.
     ListModules,
-    /// `LauncherHelper.describeModule`. If it answers false the exit status is 1.
+    /// `LauncherHelper.describeModule`.
     DescribeModule(String),
     /// `VersionProps.print`.
     PrintVersion { to_stderr: bool },

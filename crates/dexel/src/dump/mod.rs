@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Only the methods of this name; a descriptor may follow it, as in `indexOf(I)I`
     #[arg(long, short, value_name = "NAME")]
     method: Option<String>,
+    /// For DEX, show the register bytecode that it decodes to, as for a class file
+    #[arg(long)]
+    decoded: bool,
 }
 
 impl Arguments {
