@@ -27,8 +27,6 @@ pub struct Options {
     pub inline: bool,
     pub eliminate_allocations: bool,
     pub eliminate_locks: bool,
-    /// The target has a fused multiply-add.
-    pub has_mul_add: bool,
     /// The offset of an array's first element.
     pub array_data_offset: u32,
     /// Passes to skip, among [`pass_names`]. Those that the graph needs run anyway.
@@ -47,7 +45,6 @@ impl Options {
             inline: true,
             eliminate_allocations: true,
             eliminate_locks: true,
-            has_mul_add: false,
             array_data_offset: 16,
             disabled_passes: Vec::new(),
             dump_after: None,

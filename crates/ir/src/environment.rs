@@ -287,6 +287,11 @@ pub trait Environment {
         true
     }
 
+    /// Whether the target can do an operation that only intrinsics make.
+    fn supports(&self, op: crate::Op) -> bool {
+        true
+    }
+
     /// Tells of a decision whether to inline, with the reason.
     fn report_inlining(&self, site: Site, depth: usize, method: MethodId, verdict: &'static str) {}
 }

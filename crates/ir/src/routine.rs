@@ -11,9 +11,9 @@ enum Effect {
 
 macro_rules! routines {
     ($($routine:ident $effect:ident $(, $class:literal $name:literal ($descriptor:pat))*;)*) => {
-        /// Each takes the arguments of the methods that it replaces. Unless it is pure, it checks them all, and gives
-        /// [`Routine::DECLINED`], having done nothing, wherever the method would throw. A method that returns an
-        /// array returns its last argument.
+        /// Each takes the arguments of the methods that it replaces. Unless it is pure, it checks them all, and may
+        /// give [`Routine::DECLINED`]; the method is then called, and repeats anything that the routine did. A method
+        /// that returns an array returns the last one among its arguments.
         #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
         #[repr(u8)]
         pub enum Routine {
@@ -42,10 +42,10 @@ routines! {
     DoubleRem Pure;
     IsPrimitive Pure, "java/lang/Class" "isPrimitive" (_);
     IdentityHash Reads, "java/lang/Object" "hashCode" (_), "java/lang/System" "identityHashCode" (_);
-    NanoTime Reads, "java/lang/System" "nanoTime" (_);
     ArrayCopy Writes, "java/lang/System" "arraycopy" (_);
     ArraysEqual Reads, "java/lang/StringLatin1" "equals" (_), "java/util/Arrays" "equals" ("([B[B)Z" | "([C[C)Z");
     Mismatch Reads, "jdk/internal/util/ArraysSupport" "vectorizedMismatch" (_);
+    HashArray Reads, "jdk/internal/util/ArraysSupport" "vectorizedHashCode" (_);
     CompareLatin1 Reads, "java/lang/StringLatin1" "compareTo" ("([B[B)I");
     IndexOfLatin1 Reads, "java/lang/StringLatin1" "indexOf" ("([BI[BII)I");
     IndexOfByte Reads, "java/lang/StringLatin1" "indexOfChar" ("([BIII)I");
@@ -56,6 +56,7 @@ routines! {
     Compress Writes, "java/lang/StringUTF16" "compress" ("([CI[BII)I" | "([BI[BII)I");
     EncodeAscii Writes, "java/lang/StringCoding" "implEncodeAsciiArray" (_);
     MultiplyToLength Writes, "java/math/BigInteger" "implMultiplyToLen" (_);
+    SquareToLength Writes, "java/math/BigInteger" "implSquareToLen" (_);
     MultiplyAdd Writes, "java/math/BigInteger" "implMulAdd" (_);
 }
 

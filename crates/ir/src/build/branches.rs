@@ -146,12 +146,15 @@ impl Builder<'_> {
             keyed.extend(group.iter().filter(|_| successor != 0).map(|case| Case { key: case.1, successor }));
         }
         keyed.sort_unstable_by_key(|case| case.key);
-        let from = self.out.block;
+        let (from, way_count) = (self.out.block, ways.len() as u64);
         let op = self.out.graph.add_cases(keyed);
         self.out.append(op, Type::Void, &[value]);
         self.out.leave();
         for (target, count) in ways {
-            let arm = self.out.graph.add_arm(from, if total == 0 { 0.1 } else { chance(count, total) });
+            let arm = self.out.graph.add_arm(
+                from,
+                chance(count + u64::from(total < EVIDENCE), total + if total < EVIDENCE { way_count } else { 0 }),
+            );
             if prunes && count == 0 {
                 self.resume(arm).and_then(|()| self.deoptimize::<()>(Reason::Unreached));
             } else {

@@ -24,6 +24,11 @@ pub fn peek(class: &Class, index: u32) -> Option<u32> {
     Some(entry(class, index).load(Ordering::Acquire)).filter(|&word| word != 0 && word & FAILED == 0)
 }
 
+/// Whether no attempt to resolve the entry has ended. Any thread may ask.
+pub fn is_unresolved(class: &Class, index: u32) -> bool {
+    entry(class, index).load(Ordering::Acquire) == 0
+}
+
 /// The word that records the pending exception, if it is one that later attempts must repeat.
 pub(super) fn failure_word(thread: &Thread, class: &Class) -> Java<u32> {
     if !class!("java/lang/LinkageError").has_instance(thread.exception()) {

@@ -158,6 +158,11 @@ impl Method {
         self.member()?.code(self.class.pool())
     }
 
+    /// The length of its original code in bytes.
+    pub fn code_size(&self) -> u32 {
+        self.code_attribute().map_or(0, |code| code.bytecode.len() as u32)
+    }
+
     /// The source line of an offset in the original code, as `StackTraceElement` numbers it.
     pub fn line_at(&self, offset: u32) -> i32 {
         if self.is(access::NATIVE) {
@@ -174,6 +179,10 @@ impl Method {
             self.hints.store(bits, Ordering::Relaxed);
         }
         Hints::from_bits_truncate(bits)
+    }
+
+    pub(crate) fn set_hints(&self, hints: Hints) {
+        self.hints.store(hints.bits() | HINTS_ARE_READ, Ordering::Relaxed);
     }
 }
 

@@ -83,6 +83,12 @@ pub(super) fn between_pauses(work: impl FnOnce()) {
     work();
 }
 
+/// Runs `work`, which may touch objects, on any thread. It must be brief and reach no safepoint.
+pub fn without_pause<T>(work: impl FnOnce() -> T) -> T {
+    let _no_pause = Thread::current().is_none_or(|thread| !thread.is_running()).then(|| ONE_PAUSE.lock());
+    work()
+}
+
 /// Runs `work` while every other thread is stopped. Any thread may call it; for a running one it is a safepoint.
 pub fn stop_the_world<T>(work: impl FnOnce() -> T) -> T {
     blocking(|| {

@@ -3,7 +3,7 @@
 use dexel_bytecode::Type;
 
 use super::{Attempt, DECLINED, Kind};
-use crate::build::{Builder, Ends, Reached};
+use crate::build::{Builder, Ends, Reached, Values};
 use crate::simplify::{Condition, Fact};
 use crate::{Binary, ClassId, ClassWord, Cond, KnownClass, NO_CLASS, NodeId, OnNull, Op, Reason, Routine, Test};
 
@@ -120,6 +120,22 @@ impl Builder<'_> {
             self.guard(Condition { test: Test::Subclass, a: class, b }, true, Reason::Intrinsic)?;
         }
         Some(Some(self.allocate_array(class, length, objects)))
+    }
+
+    /// The arguments of `BigInteger`'s multiplication, with the array that it would make if it is given none.
+    pub(super) fn with_room_for_product(&mut self, arguments: &[NodeId]) -> Reached<Values> {
+        let mut arguments = Values::from_slice(arguments);
+        if let Some(class) = self.out.environment.known_class(KnownClass::Array(Type::Int)) {
+            let (is_missing, length) = (
+                Condition::compare(Cond::Eq, arguments[4], self.out.null()),
+                self.out.binary(Binary::Add, arguments[1], arguments[3]),
+            );
+            let allocate = |builder: &mut Self| {
+                builder.repeatable(Op::NewArray { class, element: Type::Int }, Type::Ref, &[length])
+            };
+            arguments[4] = self.either(is_missing, allocate, arguments[4])?;
+        }
+        Some(arguments)
     }
 
     fn clone_object(&mut self, object: NodeId) -> Attempt {

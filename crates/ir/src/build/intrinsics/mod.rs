@@ -76,10 +76,15 @@ impl Builder<'_> {
         Some(Some(match intrinsic.0 {
             // A method handle may drop the result, and with it the type that these need.
             Kind::Unary(_) | Kind::Binary(_) | Kind::MulAdd if ty == Type::Void => NodeId::NONE,
+            Kind::Unary(op) if !environment.supports(Op::Unary(op)) => return DECLINED,
             Kind::Unary(op) => self.out.unary(op, ty, arguments[0]),
             Kind::Binary(op) => self.out.binary(op, arguments[0], arguments[1]),
-            Kind::MulAdd if self.options.has_mul_add => self.out.emit(Op::MulAdd, ty, arguments),
+            Kind::MulAdd if environment.supports(Op::MulAdd) => self.out.emit(Op::MulAdd, ty, arguments),
             Kind::MulAdd => return DECLINED,
+            Kind::Routine(routine @ Routine::MultiplyToLength) => {
+                let arguments = self.with_room_for_product(arguments)?;
+                self.call_routine(routine, method, Call { arguments: &arguments, ..call })?
+            }
             Kind::Routine(routine) => self.call_routine(routine, method, call)?,
             Kind::Box => {
                 let Some(boxing) = environment.box_info(info.holder) else { return DECLINED };
@@ -161,7 +166,7 @@ impl Builder<'_> {
         let result = match ty {
             Type::Void => NodeId::NONE,
             Type::Long => word,
-            Type::Ref => call.arguments[call.arguments.len() - 1],
+            Type::Ref => *call.arguments.iter().rfind(|&&argument| self.out.graph[argument].ty == Type::Ref)?,
             _ => self.out.unary(Unary::Convert, Type::Int, word),
         };
         if call.result == Type::Boolean {

@@ -1,0 +1,89 @@
+//! Searching, comparing and recoding the arrays of strings.
+
+use dexel_abi::Ref;
+
+use super::arrays::{common_prefix, polynomial};
+use super::{answer, bytes, source, target};
+
+/// Units tested at once, which the compiler turns into vector instructions.
+const CHUNK: usize = 16;
+
+fn position(found: Option<usize>, start: i32) -> i32 {
+    found.map_or(-1, |index| start + index as i32)
+}
+
+pub(super) extern "C" fn compare(a: Ref, b: Ref) -> u64 {
+    answer(|| {
+        let (a, b) = (bytes(a)?, bytes(b)?);
+        let same = common_prefix(a, b);
+        Some(
+            a.get(same)
+                .zip(b.get(same))
+                .map_or(a.len() as i32 - b.len() as i32, |(&a, &b)| i32::from(a) - i32::from(b)),
+        )
+    })
+}
+
+pub(super) extern "C" fn index_of(text: Ref, length: i32, wanted: Ref, wanted_length: i32, start: i32) -> u64 {
+    answer(|| {
+        let wanted = source::<u8>(wanted, 0, wanted_length).filter(|wanted| !wanted.is_empty())?;
+        let text = source::<u8>(text, start.min(length), (length - start).max(0))?;
+        Some(position(memchr::memmem::find(text, wanted), start))
+    })
+}
+
+pub(super) extern "C" fn index_of_byte(text: Ref, wanted: i32, start: i32, end: i32) -> u64 {
+    answer(|| {
+        let text = if start < end { source(text, start, end.checked_sub(start)?)? } else { &[] };
+        Some(position(memchr::memchr(wanted as u8, text), start))
+    })
+}
+
+pub(super) extern "C" fn hash(text: Ref) -> u64 {
+    answer(|| Some(polynomial(0, bytes(text)?)))
+}
+
+/// How many units at the start are below `limit`, a power of two.
+#[inline]
+fn count_below<T: Copy + Into<u16>>(units: &[T], limit: u16) -> usize {
+    let fits = |chunk: &&[T; CHUNK]| chunk.iter().fold(0, |all, &unit| all | unit.into()) < limit;
+    let whole = units.as_chunks::<CHUNK>().0.iter().take_while(fits).count() * CHUNK;
+    whole + units[whole..].iter().take_while(|&&unit| unit.into() < limit).count()
+}
+
+pub(super) extern "C" fn has_negatives(text: Ref, start: i32, count: i32) -> u64 {
+    answer(|| Some((!source::<u8>(text, start, count)?.is_ascii()).into()))
+}
+
+pub(super) extern "C" fn count_positives(text: Ref, start: i32, count: i32) -> u64 {
+    answer(|| {
+        source::<u8>(text, start, count)
+            .map(|text| if text.is_ascii() { count } else { count_below(text, 0x80) as i32 })
+    })
+}
+
+pub(super) extern "C" fn inflate(from: Ref, from_start: i32, to: Ref, to_start: i32, count: i32) -> u64 {
+    answer(|| {
+        let (narrow, wide) = (source::<u8>(from, from_start, count)?, target::<u16>(to, to_start, count, &[from])?);
+        wide.iter_mut().zip(narrow).for_each(|(wide, &narrow)| *wide = narrow.into());
+        Some(0)
+    })
+}
+
+/// Copies the units at the start that are below `limit`, and gives their number.
+#[inline]
+fn narrow(from: Ref, from_start: i32, to: Ref, to_start: i32, count: i32, limit: u16) -> Option<i32> {
+    let (wide, narrow) = (source::<u16>(from, from_start, count)?, target::<u8>(to, to_start, count, &[from])?);
+    let fitting = count_below(wide, limit);
+    narrow.iter_mut().zip(&wide[..fitting]).for_each(|(narrow, &wide)| *narrow = wide as u8);
+    Some(fitting as i32)
+}
+
+/// JDKs differ in what they give for text that does not fit, so that is left to them.
+pub(super) extern "C" fn compress(from: Ref, from_start: i32, to: Ref, to_start: i32, count: i32) -> u64 {
+    answer(|| narrow(from, from_start, to, to_start, count, 0x100).filter(|&fitting| fitting == count))
+}
+
+pub(super) extern "C" fn encode_ascii(from: Ref, from_start: i32, to: Ref, to_start: i32, count: i32) -> u64 {
+    answer(|| narrow(from, from_start, to, to_start, count, 0x80))
+}
