@@ -8,7 +8,7 @@ use dexel_vm::threads::java_thread::spawn_os_thread;
 use dexel_vm::{Class, Error, Handle, Java, Symbol, Thread, Value, class, method, os, version, vm};
 
 use crate::launch_options::{Launch, Request};
-use crate::{boot, natives};
+use crate::{boot, listing, natives};
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
 
@@ -71,6 +71,7 @@ fn answer(thread: &Thread, request: &Request) -> Java<()> {
         Request::ShowResolvedModules => _ = call_helper(thread, "showResolvedModules", &[])?,
         Request::ListModules => _ = call_helper(thread, "listModules", &[])?,
         Request::DescribeModule(name) => _ = call_helper(thread, "describeModule", &[thread.new_string(name)?.into()])?,
+        Request::ListCompiled { methods, after_pass } => listing::print(thread, methods, after_pass.as_deref())?,
         Request::PrintVersion { to_stderr } => {
             method!("java/lang/VersionProps", "print", "(Z)V").call(thread, &[(*to_stderr).into()])?;
         }

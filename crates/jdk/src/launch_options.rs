@@ -39,6 +39,16 @@ pub enum Request {
     DescribeModule(String),
     /// `VersionProps.print`.
     PrintVersion { to_stderr: bool },
+    /// Print each method's IR after a pass, or else its machine code.
+    ListCompiled { methods: Vec<MethodName>, after_pass: Option<String> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MethodName {
+    /// The internal name, with slashes.
+    pub class: String,
+    pub name: String,
+    pub descriptor: String,
 }
 
 impl Launch {

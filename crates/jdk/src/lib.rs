@@ -1,11 +1,13 @@
 //! The VM as OpenJDK's class library sees it: start-up, native methods, JNI, and the symbols of `libjvm.so`.
 
+mod agents;
 mod boot;
 mod exports;
 mod foreign;
 mod jni;
 mod launch;
 pub mod launch_options;
+mod listing;
 mod management;
 mod natives;
 mod properties;

@@ -1,40 +1,38 @@
 //! Disassembles a DEX file. Addresses are in code units, as in ART's messages.
 
-use std::io::Write;
-
 use anyhow::{Context, Result};
 use dexel_bytecode::{CodeBuf, DexConstant, DexDecoder};
 use dexel_classfile::mutf8;
 use dexel_dexfile::read::CodeItem;
 use dexel_dexfile::{Decoded, DexFile, Format, IndexKind, Instruction};
 
-use super::Arguments;
+use super::{Arguments, Method};
 
-/// Gives the number of methods listed.
-pub fn print(bytes: &[u8], arguments: &Arguments, output: &mut impl Write) -> Result<usize> {
+pub fn list(bytes: &[u8], arguments: &Arguments, methods: &mut Vec<Method>) -> Result<()> {
     let dex = DexFile::parse(bytes)?;
     let (mut decoder, mut buffer) = (DexDecoder::default(), CodeBuf::default());
-    let mut shown = 0;
     for index in 0..dex.class_count() {
         let members = dex.class_data(&dex.class(index)?)?;
         for member in members.direct_methods.iter().chain(&members.virtual_methods) {
             let method = dex.method(member.method)?;
             let descriptor = DexConstant::Proto(method.proto).describe(&dex)?;
-            let selected = arguments.selects(&mutf8::to_string(dex.string(method.name)?), &descriptor);
-            let Some(offset) = member.code_offset.filter(|_| selected) else { continue };
+            let name = mutf8::to_string(dex.string(method.name)?).into_owned();
+            let Some(offset) = member.code_offset.filter(|_| arguments.selects(&name, &descriptor)) else { continue };
             let title = DexConstant::Method(member.method).describe(&dex)?;
-            if arguments.decoded {
+            let listing = if arguments.decoded {
                 decoder.decode(&dex, member, &mut buffer).with_context(|| title.clone())?;
-                writeln!(output, "{title}, {} registers\n{}", buffer.register_count, buffer.code().listing(&dex))?;
+                format!("{title}, {} registers\n{}", buffer.register_count, buffer.code().listing(&dex))
             } else {
                 let code = dex.code(offset)?;
-                writeln!(output, "{title}, {} registers, {} of them arguments", code.registers, code.ins)?;
-                writeln!(output, "{}", listing(&dex, &code).context(title)?)?;
-            }
-            shown += 1;
+                let body = listing(&dex, &code).with_context(|| title.clone())?;
+                format!("{title}, {} registers, {} of them arguments\n{body}", code.registers, code.ins)
+            };
+            let class = DexConstant::Type(method.class).describe(&dex)?;
+            let class = class.strip_prefix('L').unwrap_or(&class).trim_end_matches(';').to_owned();
+            methods.push(Method { class, name, descriptor, listing });
         }
     }
-    Ok(shown)
+    Ok(())
 }
 
 fn listing(dex: &DexFile<'_>, code: &CodeItem<'_>) -> Result<String> {

@@ -2,9 +2,11 @@
 
 mod bytecode;
 mod classes;
+#[cfg(feature = "runtime")]
+mod compiled;
 mod dex;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 use dexel_dexfile::DexFile;
@@ -12,16 +14,16 @@ use dexel_dexfile::DexFile;
 const EXAMPLES: &str = "\
 Examples:
   dexel dump java.lang.String --method hashCode
-  dexel dump Main.class
-  dexel dump classes.dex
-  dexel dump com.example.Main --class-path app.jar";
+  dexel dump Main.class --ir all
+  dexel dump com.example.Main --class-path app.jar --method 'parse(I)V' --machine
+  dexel dump classes.dex";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// A class or DEX file, a zip of them, or the name of a class on the class path or in the JDK
     target: String,
-    /// Jars and folders in which to look for a named class
+    /// Jars and folders in which to look for classes
     #[arg(long, short = 'c', value_name = "PATH", default_value = ".")]
     class_path: String,
     /// Only the methods of this name; a descriptor may follow it, as in `indexOf(I)I`
@@ -30,6 +32,20 @@ pub struct Arguments {
     /// For DEX, show the register bytecode that it decodes to, as for a class file
     #[arg(long)]
     decoded: bool,
+    #[cfg(feature = "runtime")]
+    #[command(flatten)]
+    compiled: compiled::View,
+}
+
+/// A selected method that has code.
+#[cfg_attr(not(feature = "runtime"), expect(dead_code))]
+struct Method {
+    /// The internal name, with slashes.
+    class: String,
+    name: String,
+    descriptor: String,
+    /// Its bytecode, under a title.
+    listing: String,
 }
 
 impl Arguments {
@@ -41,14 +57,17 @@ impl Arguments {
 }
 
 pub fn main(arguments: Arguments) -> Result<()> {
-    let mut output = BufWriter::new(io::stdout().lock());
-    let mut shown = 0;
+    let mut methods = Vec::new();
     classes::for_each(&arguments.target, &arguments.class_path, &mut |bytes| {
-        let print = if DexFile::is_dex(bytes) { dex::print } else { bytecode::print };
-        shown += print(bytes, &arguments, &mut output)?;
-        Ok(())
+        let list = if DexFile::is_dex(bytes) { dex::list } else { bytecode::list };
+        list(bytes, &arguments, &mut methods)
     })?;
-    output.flush()?;
-    ensure!(shown > 0, "{} has no code for {}", arguments.target, arguments.method.as_deref().unwrap_or("any method"));
-    Ok(())
+    let wanted = arguments.method.as_deref().unwrap_or("any method");
+    ensure!(!methods.is_empty(), "{} has no code for {wanted}", arguments.target);
+    #[cfg(feature = "runtime")]
+    if arguments.compiled.is_chosen() {
+        return compiled::print(arguments, methods);
+    }
+    let mut output = io::stdout().lock();
+    Ok(methods.iter().try_for_each(|method| writeln!(output, "{}", method.listing))?)
 }
