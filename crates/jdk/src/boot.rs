@@ -38,8 +38,7 @@ fn initialize_library(thread: &Thread) -> Java<()> {
     natives::memory::set_constants(thread)?;
 
     let system = method!(GROUP, "<init>", "()V").construct(thread, &[])?;
-    let new_group = method!(GROUP, "<init>", "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
-    let main = new_group.construct(thread, &[Handle::NULL.into(), system.into(), thread.new_string("main")?.into()])?;
+    let main = version::new_main_group(thread, system)?;
     GROUPS.get_or_init(|| [system, main].map(Global::new));
     construct_thread(thread, Some("main"), main, false)?;
 

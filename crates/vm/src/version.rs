@@ -53,6 +53,19 @@ pub(crate) fn requested_stack_size(thread: Handle) -> Option<usize> {
     with_thread_field!(thread, "stackSize", Handle::get::<i64>).filter(|&size| size > 0).map(|size| size as usize)
 }
 
+/// Makes the thread group `main`, which no thread exists yet to be the parent of.
+pub fn new_main_group(thread: &Thread, system: Handle) -> Java<Handle> {
+    const GROUP: &str = "java/lang/ThreadGroup";
+    const HIGHEST_PRIORITY: i32 = 10;
+    let (parent, name) = (system.into(), thread.new_string("main")?.into());
+    if feature() < 19 {
+        let new = method!(GROUP, "<init>", "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+        return new.construct(thread, &[Value::NULL, parent, name]);
+    }
+    let new = method!(GROUP, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;IZ)V");
+    new.construct(thread, &[parent, name, HIGHEST_PRIORITY.into(), false.into()])
+}
+
 /// Fills the fields of `Class` that took the place of native methods.
 pub(crate) fn finish_mirror(mirror: Handle, class: &'static Class) {
     if feature() >= 25 {

@@ -80,6 +80,11 @@ struct Translator<'a> {
 }
 
 impl ClassDecoder {
+    /// The local variable slot that a register of the last decoded method stands for.
+    pub fn slot_of(&self, register: u32) -> Option<u16> {
+        self.work.variables.iter().position(|&variable| variable == register).map(|slot| slot as u16)
+    }
+
     /// Replaces `out` with the code of `method`. Pool operands are indexes in `pool`.
     pub fn decode(
         &mut self,
@@ -168,7 +173,7 @@ fn first_type(descriptor: &[u8]) -> Type {
 }
 
 impl Translator<'_> {
-    #[inline]
+    #[inline(always)]
     fn emit(&mut self, op: Op, ty: Type, a: u32, b: u32, c: u32) {
         self.out.insns.push(Insn::new(op, ty, a, b, c));
         self.out.offsets.push(self.at);

@@ -52,6 +52,7 @@ const TABLES: &[Table] = &[
     security::NATIVES,
     constant_pool::NATIVES,
     module_image::NATIVES,
+    crate::agents::NATIVES,
     crate::foreign::NATIVES,
     crate::management::FLAG_NATIVES,
     crate::management::MEMORY_NATIVES,

@@ -1,7 +1,8 @@
 //! Throwables and `StackTraceElement`s.
 
+use dexel_vm::execution::null_message;
 use dexel_vm::objects::backtrace;
-use dexel_vm::{Activation, Args, Handle, Hints, Java, Method, Symbol, Thread, class, field, version};
+use dexel_vm::{Activation, Args, Handle, Hints, Java, Method, Symbol, Thread, class, field, version, vm};
 
 use super::classes::class_name;
 use super::{NonNull, Table, natives};
@@ -10,10 +11,13 @@ const ELEMENT: &str = "java/lang/StackTraceElement";
 
 pub(super) const NATIVES: Table = natives! {
     "java/lang/Throwable" {
-        "fillInStackTrace" => |t, this: Handle| this.fill_backtrace(t).map(|()| this)?;
+        "fillInStackTrace" => |t, this: Handle| fill(t, this)?;
     }
     "java/lang/NullPointerException" {
-        "getExtendedNPEMessage" => |_| Handle::NULL;
+        "getExtendedNPEMessage" => |t, this: Handle| {
+            let top = this.backtrace_frames(t).into_iter().next().filter(|_| vm().options.helpful_null_pointer_messages);
+            top.and_then(|(method, offset)| null_message::explain(method, offset)).map_or(Ok(Handle::NULL), |text| t.new_string(&text))?
+        };
     }
     "java/lang/StackTraceElement" {
         "initStackTraceElements" => |t, (NonNull(elements)): NonNull, (NonNull(source)): NonNull, args: Args| {
@@ -26,6 +30,16 @@ pub(super) const NATIVES: Table = natives! {
         };
     }
 };
+
+fn fill(thread: &Thread, throwable: Handle) -> Java<Handle> {
+    const NULL_POINTER: &str = "java/lang/NullPointerException";
+    const MESSAGE_IS_FINAL: i32 = 2;
+    // The first visible frame did not meet the null, so there is nothing in it to explain.
+    if throwable.fill_backtrace(thread)?.starts_hidden && class!(NULL_POINTER).has_instance(throwable) {
+        throwable.set(field!(NULL_POINTER, "extendedMessageState"), MESSAGE_IS_FINAL);
+    }
+    Ok(throwable)
+}
 
 /// Fills a `StackTraceElement`.
 pub(super) fn describe(thread: &Thread, element: Handle, method: &Method, offset: u32) -> Java<()> {

@@ -94,5 +94,7 @@ fn counter(thread: &Thread, value: &[u8], size: usize) -> Java<Handle> {
 
 /// Ends the process, with no other thread in the middle of Java code.
 pub(crate) fn halt<T>(status: i32) -> T {
+    crate::agents::attach::remove_socket();
+    dexel_vm::jit::report_at_exit();
     stop_the_world(|| os::exit(status))
 }

@@ -2,6 +2,7 @@
 
 mod call;
 pub mod native;
+pub mod null_message;
 pub(crate) mod roots;
 pub(crate) mod service;
 pub mod stack;

@@ -11,10 +11,16 @@ use dexel_bytecode::Type;
 use crate::linking::arrays;
 use crate::{Activation, Handle, Hints, Java, Method, Thread, class, field, vm};
 
+pub struct Trace {
+    frames: Vec<Activation>,
+    /// Whether the throwable was made in a hidden frame.
+    pub starts_hidden: bool,
+}
+
 /// The visible frames, without those that are making `throwable`.
-fn visible_frames(thread: &Thread, throwable: Handle, most: usize) -> Vec<Activation> {
+fn visible_frames(thread: &Thread, throwable: Handle, most: usize) -> Trace {
     let class = throwable.class();
-    let mut frames = Vec::with_capacity(32);
+    let (mut frames, mut starts_hidden) = (Vec::with_capacity(32), false);
     let mut skipping = Some("fillInStackTrace");
     thread.walk(|frame| {
         while let Some(name) = skipping {
@@ -23,12 +29,14 @@ fn visible_frames(thread: &Thread, throwable: Handle, most: usize) -> Vec<Activa
             }
             skipping = (name != "<init>").then_some("<init>");
         }
-        if !frame.method.hints().contains(Hints::HIDDEN) {
+        if frame.method.hints().contains(Hints::HIDDEN) {
+            starts_hidden |= frames.is_empty();
+        } else {
             frames.push(frame);
         }
         if frames.len() < most { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
-    frames
+    Trace { frames, starts_hidden }
 }
 
 fn backtrace_field() -> u32 {
@@ -51,12 +59,12 @@ pub fn frames_of(thread: &Thread, backtrace: Handle, depth: usize) -> Vec<(&'sta
 
 impl Handle {
     /// `Throwable.fillInStackTrace`.
-    pub fn fill_backtrace(self, thread: &Thread) -> Java<()> {
-        let frames = visible_frames(thread, self, vm().options.max_stack_trace_depth);
-        let mirrors = mirrors_to_keep(&frames);
-        self.allocate_backtrace(thread, frames.len(), mirrors.len())?;
-        self.write_backtrace(thread, &frames, &mirrors);
-        Ok(())
+    pub fn fill_backtrace(self, thread: &Thread) -> Java<Trace> {
+        let trace = visible_frames(thread, self, vm().options.max_stack_trace_depth);
+        let mirrors = mirrors_to_keep(&trace.frames);
+        self.allocate_backtrace(thread, trace.frames.len(), mirrors.len())?;
+        self.write_backtrace(thread, &trace.frames, &mirrors);
+        Ok(trace)
     }
 
     pub(super) fn reserve_backtrace(self, thread: &Thread, frames: usize) -> Java<()> {
@@ -64,7 +72,7 @@ impl Handle {
     }
 
     pub(super) fn fill_reserved_backtrace(self, thread: &Thread) {
-        let frames = visible_frames(thread, self, self.get_ref(thread, backtrace_field()).length() - 1);
+        let frames = visible_frames(thread, self, self.get_ref(thread, backtrace_field()).length() - 1).frames;
         self.write_backtrace(thread, &frames, &mirrors_to_keep(&frames));
     }
 
