@@ -64,6 +64,10 @@ pub fn find<const IS_STATIC: bool>(
 
 #[inline(never)]
 fn call(thread: &Thread, method: &'static Method, receiver: Handle, source: impl Source) -> Java<Value> {
+    // Only Java code checks the stack, and native methods can call each other without any.
+    if !thread.has_stack_for(0) {
+        return thread.throw_stack_overflow();
+    }
     let mut arguments = SmallVec::<[Value; 8]>::new();
     if !method.is_static() {
         if receiver.is_null() {

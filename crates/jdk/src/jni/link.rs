@@ -7,10 +7,12 @@ use std::sync::OnceLock;
 
 use dexel_classfile::{descriptor, mutf8};
 use dexel_vm::{Binding, Error, Java, Method, Thread, method, version, vm};
+use parking_lot::Mutex;
 
 use super::{invocation, native_call};
 
 static LIBJAVA: OnceLock<usize> = OnceLock::new();
+static PREFIXES: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
 /// The library's handle, or the dynamic linker's message.
 pub fn open_library(path: &CStr) -> Result<*mut c_void, String> {
@@ -89,21 +91,37 @@ pub(super) fn throw_unsatisfied<T>(thread: &Thread, method: &Method) -> Java<T> 
     thread.throw(Error::UnsatisfiedLink, format!("'{method}'"))
 }
 
-pub fn find_native(thread: &Thread, method: &'static Method) -> Java<Binding> {
+/// An agent that wraps a native method puts one of these before the name of the native one.
+pub fn add_native_prefixes(prefixes: impl Iterator<Item = Vec<u8>>) {
+    let mut known = PREFIXES.lock();
+    known.extend(prefixes.filter(|prefix| !prefix.is_empty()));
+    known.sort();
+    known.dedup();
+}
+
+fn find_function(thread: &Thread, method: &Method, name: &[u8]) -> Java<Option<usize>> {
     let class = method.class();
-    let names = function_names(class.name.bytes(), method.name.bytes(), method.descriptor.bytes());
+    let names = function_names(class.name.bytes(), name, method.descriptor.bytes());
     if class.loader().is_boot()
         && let Some(function) = names.iter().find_map(|name| in_libjava(name))
     {
-        return Ok(native_call::binding(method, function));
+        return Ok(Some(function));
     }
     for name in &names {
         match ask_loader(thread, method, name)? {
             0 => {}
-            function => return Ok(native_call::binding(method, function)),
+            function => return Ok(Some(function)),
         }
     }
-    throw_unsatisfied(thread, method)
+    let unwrapped = PREFIXES.lock().iter().find_map(|prefix| name.strip_prefix(&prefix[..]));
+    unwrapped.map_or(Ok(None), |name| find_function(thread, method, name))
+}
+
+pub fn find_native(thread: &Thread, method: &'static Method) -> Java<Binding> {
+    match find_function(thread, method, method.name.bytes())? {
+        Some(function) => Ok(native_call::binding(method, function)),
+        None => throw_unsatisfied(thread, method),
+    }
 }
 
 #[cfg(test)]

@@ -19,5 +19,5 @@ mod table;
 
 pub use arrays::new_direct_buffer;
 pub use invocation::{attach_current_thread, is_supported_version};
-pub use link::{find_native, load_boot_libraries, open_library};
+pub use link::{add_native_prefixes, find_native, load_boot_libraries, open_library};
 pub use table::functions;

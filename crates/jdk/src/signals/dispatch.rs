@@ -73,6 +73,7 @@ extern "C" fn serve(_: *mut c_void) -> *mut c_void {
 
 fn answer(thread: &Thread, signal: i32) {
     match signal {
+        SIGQUIT if crate::agents::attach::answer_marker() => {}
         SIGQUIT => print!("{}", crate::management::thread_dump(thread)),
         SIGUSR1 if CLAIMED.load(Ordering::SeqCst) & 1 << SIGUSR1 == 0 => vm().heap.collect(Cause::Requested),
         _ => {

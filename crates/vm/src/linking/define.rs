@@ -70,7 +70,12 @@ fn throw_format<T>(thread: &Thread, error: FormatError) -> Java<T> {
     thread.throw(kind, error.message)
 }
 
-fn parse<'a>(thread: &Thread, expected: Option<&[u8]>, bytes: &'a [u8], how: &Definition) -> Java<ClassFile<'a>> {
+pub(super) fn parse<'a>(
+    thread: &Thread,
+    expected: Option<&[u8]>,
+    bytes: &'a [u8],
+    how: &Definition,
+) -> Java<ClassFile<'a>> {
     let checked = ClassFile::parse(bytes).and_then(|file| {
         if !how.is_from_image {
             file.check_version(vm().options.feature_version as u16 + 44, vm().options.enable_preview)?;
@@ -103,7 +108,10 @@ pub fn define(
     how: &Definition,
 ) -> Java<&'static Class> {
     let loader = how.loader;
-    let bytes = match bytes {
+    let transformer = super::redefine::TRANSFORMER.get().filter(|_| !how.is_hidden);
+    let changed = transformer.and_then(|transform| transform(thread, expected, &bytes, how));
+    let how = &Definition { is_from_image: how.is_from_image && changed.is_none(), ..*how };
+    let bytes = match changed.map_or(bytes, Cow::Owned) {
         Cow::Borrowed(bytes) => bytes,
         Cow::Owned(bytes) => loader.fixed.copy(&bytes).get(),
     };
@@ -228,14 +236,7 @@ fn build(
     class.fields_end = layout.fields_end;
     class.fields = loader.fixed.collect(layout.fields.drain(..));
     class.methods = methods;
-    class.source = Source {
-        bytes: file.bytes,
-        pool_offsets: loader.fixed.copy(&file.pool_offsets),
-        attributes_offset: file.attributes_offset,
-        this_index: file.this_class,
-    };
-    class.resolved = loader.changing.words(pool.count() as usize);
-    class.resolved.get()[usize::from(file.this_class)].store(place.address, Ordering::Relaxed);
+    class.take_file(file, place.address);
     class.nest_host.set(how.nest_host);
     let class = place.write(class, &vtable.slots);
     if how.is_hidden && how.nest_host.is_none() {
@@ -256,7 +257,7 @@ impl Place {
         Place { address: (loader.changing.zeroed(below + size_of::<Class>()) + below) as u32, loader }
     }
 
-    fn class(&self) -> Ptr<Class> {
+    pub fn class(&self) -> Ptr<Class> {
         // SAFETY: `write` fills the place before any member is handed out.
         unsafe { Ptr::from_address(self.address) }
     }
@@ -380,6 +381,19 @@ fn join_hierarchy(thread: &Thread, class: &'static Class, vtable: &Vtable) {
 }
 
 impl Class {
+    /// Makes `file` the source of a class that is being built, and that its code will know as `id`.
+    pub(super) fn take_file(&mut self, file: &ClassFile<'static>, id: u32) {
+        let loader = self.loader();
+        self.source = Source {
+            bytes: file.bytes,
+            pool_offsets: loader.fixed.copy(&file.pool_offsets),
+            attributes_offset: file.attributes_offset,
+            this_index: file.this_class,
+        };
+        self.resolved = loader.changing.words(file.pool().count() as usize);
+        self.resolved.get()[usize::from(file.this_class)].store(id, Ordering::Relaxed);
+    }
+
     /// Whether a sealed class lists `name` among its subclasses. True for a class that is not sealed.
     pub(super) fn permits(&self, name: &[u8]) -> bool {
         let list = self.attribute(name::PERMITTED_SUBCLASSES).filter(|_| self.version().major >= 61);

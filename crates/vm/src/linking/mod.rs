@@ -13,6 +13,7 @@ mod load;
 pub mod lookup;
 pub mod mirror;
 pub mod pool;
+pub mod redefine;
 pub mod resolve;
 pub mod site;
 mod verify;

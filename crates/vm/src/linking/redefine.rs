@@ -11,7 +11,7 @@ use dexel_classfile::{Attribute, ClassFile, ConstantPool, Member, access};
 
 use super::define::{self, Definition, Place};
 use super::verify;
-use crate::metadata::arena::{Link, Ptr};
+use crate::metadata::arena::Ptr;
 use crate::metadata::class::Traits;
 use crate::{Class, Error, Field, Handle, Hints, Java, Method, Thread, field, jit, vm};
 
@@ -136,7 +136,9 @@ fn apply(change: &Change) {
     let obsolete = class.double(|copy, double| {
         copy.methods = class.loader().changing.collect(class.methods().iter().map(|method| {
             // SAFETY: a method owns nothing, and is never dropped.
-            Method { class: double, binding: Link::none(), ..unsafe { std::ptr::read(method) } }
+            let mut old = unsafe { std::ptr::read(method) };
+            old.class = double;
+            old
         }));
     });
     // SAFETY: `replace_bodies` has stopped every thread and the compilers.

@@ -57,8 +57,10 @@ pub fn field_link(field: &Field) -> u32 {
 
 /// Whether `user` may store into a field. Not a safepoint.
 pub fn may_write(user: &Method, field: &Field) -> bool {
+    // By mirror, which the old code of a redefined class shares with it.
+    let is_own = || field.class().mirror().is_same(user.class().mirror());
     let is_initializer = if field.is_static() { user.is_class_initializer() } else { user.is_constructor() };
-    !field.is(access::FINAL) || field.class() == user.class() && (is_initializer || user.class().version().major < 53)
+    !field.is(access::FINAL) || is_own() && (is_initializer || user.class().version().major < 53)
 }
 
 fn check_field_use(thread: &Thread, user: &Method, field: &Field, op: Op) -> Java<()> {

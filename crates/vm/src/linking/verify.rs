@@ -52,7 +52,8 @@ impl Hierarchy for Loaded<'_> {
 
 pub(super) fn verify(thread: &Thread, class: &'static Class) -> Java<()> {
     let file = ClassFile::parse(class.source.bytes).or_else(|error| thread.throw(Error::ClassFormat, error.message))?;
-    verify_class(&file, &mut Loaded { thread, current: class }).or_else(|error| match error {
+    // A new version of a class is checked as the class that it will become.
+    verify_class(&file, &mut Loaded { thread, current: class.mirror().mirrored() }).or_else(|error| match error {
         VerifyError::Rejected(message) => thread.throw(Error::Verify, message),
         VerifyError::Malformed(message) => thread.throw(Error::ClassFormat, message),
         VerifyError::LoadFailed => Err(Thrown),

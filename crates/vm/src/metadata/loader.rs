@@ -129,6 +129,11 @@ impl Loader {
         self.classes.lock().get(&name).map(|class| class.get())
     }
 
+    /// The classes that this loader has defined or been the initiating loader of.
+    pub fn known_classes(&self) -> Vec<&'static Class> {
+        self.classes.lock().values().map(|class| class.get()).collect()
+    }
+
     /// The named classes that this loader has defined.
     pub fn defined_classes(&'static self) -> Vec<&'static Class> {
         self.classes.lock().values().map(|class| class.get()).filter(|class| class.loader() == self).collect()
