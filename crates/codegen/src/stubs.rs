@@ -39,6 +39,8 @@ pub struct Stubs {
     /// Jumped to from a method's entry, before it has a frame, when the stack check fails. The method and its
     /// arguments are as on entry; the first stub register holds the lowest stack address that the method needs.
     pub prologue: usize,
+    /// Given the frame pointer of a frame laid out as `TAG_PROLOGUE`, leaves it and goes through its method's entry.
+    pub enter_again: usize,
     /// (address of a slot) The write barrier for a card that is not quiet. Preserves the second stub register too.
     pub write_barrier: usize,
     /// (reference, maybe null) Logs it in the snapshot buffer; call it only while marking. Preserves both stub

@@ -57,6 +57,8 @@ pub struct JitOptions {
     pub optimize_limit: Option<u32>,
     pub print_compilation: bool,
     pub print_inlining: bool,
+    /// Methods whose graph and optimized code are printed, named as in `optimize_only`.
+    pub print_assembly: Vec<String>,
     pub print_code_cache: bool,
     pub print_times: bool,
     pub perf_map: bool,
@@ -89,6 +91,7 @@ impl Default for JitOptions {
             optimize_limit: None,
             print_compilation: false,
             print_inlining: false,
+            print_assembly: Vec::new(),
             print_code_cache: false,
             print_times: false,
             perf_map: false,
@@ -154,6 +157,9 @@ impl JitOptions {
         }),
         flag("-XX:+PrintCompilation", "", "print each compilation", |o, v| switch(&mut o.print_compilation, v)),
         flag("-XX:+PrintInlining", "", "print each inlining decision", |o, v| switch(&mut o.print_inlining, v)),
+        flag("-XX:PrintAssemblyOf=", "A,B", "print the optimized code of methods whose name contains one", |o, v| {
+            assign(&mut o.print_assembly, list(v))
+        }),
         flag("-XX:+PrintCodeCache", "", "print its use at exit", |o, v| switch(&mut o.print_code_cache, v)),
         flag("-XX:+CITime", "", "print the compilers' times at exit", |o, v| switch(&mut o.print_times, v)),
         flag("-XX:+PerfMap", "", "name compiled frames for perf", |o, v| switch(&mut o.perf_map, v)),

@@ -1,64 +1,45 @@
 //! Compiled code: when to make it, where it lives, and how its frames are read and undone.
 //!
-//! These are the points at which the rest of the runtime calls in.
+//! `policy` decides, from the budgets that the interpreter and baseline code count down. Baseline code is made on
+//! the spot; optimized code by `optimizer`, usually on a thread of `queue`. `registry` publishes code and withdraws
+//! it, and `cache` holds it. No lock here is held across a safepoint.
 
-use std::ops::ControlFlow;
+mod baseline;
+mod cache;
+mod cells;
+mod code;
+mod deoptimize;
+pub mod environment;
+mod frames;
+mod optimizer;
+mod policy;
+mod queue;
+mod registry;
+mod report;
+mod routines;
+mod state;
 
-use dexel_abi::Ref;
-use dexel_abi::calls::Service;
+pub(crate) use baseline::handler_entry;
+pub(crate) use cells::visit_roots;
+pub(crate) use deoptimize::{catch, deoptimize};
+pub use frames::handle_fault;
+pub(crate) use frames::{activations, visit_references};
+pub use optimizer::listing;
+pub(crate) use policy::{first_budgets, hot_call, hot_loop};
+pub use registry::call_site_changed;
+pub(crate) use registry::{class_added, replace_bodies};
+pub use report::{compilation_time, report_at_exit};
+pub use state::BodyState;
 
-use crate::execution::stack::Frame;
-use crate::{Activation, Body, Class, Handle, Thread, vm};
-
-/// What the compilers keep with each body.
-#[derive(Default)]
-pub struct BodyState {}
+use crate::jit_options::JitOptions;
 
 /// Runs once, before the first class is loaded.
 pub(crate) fn start() -> Result<(), String> {
-    Ok(())
+    optimizer::check_pass_names(&options().disabled_passes)?;
+    report::start();
+    cache::start()
 }
 
-/// The call and loop budgets of a new body.
-pub(crate) fn first_budgets() -> (i32, i32) {
-    (i32::MAX, i32::MAX)
-}
-
-pub(crate) fn hot_call(_thread: &Thread, _frame: Frame, body: &'static Body) {
-    body.header.call_budget.store(i32::MAX, std::sync::atomic::Ordering::Relaxed);
-}
-
-pub(crate) fn hot_loop(_thread: &Thread, _frame: Frame, body: &'static Body) {
-    body.header.loop_budget.store(i32::MAX, std::sync::atomic::Ordering::Relaxed);
-}
-
-/// Where a template frame goes on at the `Catch` instruction `target`.
-pub(crate) fn handler_entry(_body: &Body, _target: u32) -> usize {
-    vm().stubs.interpreter_resume
-}
-
-/// A class has joined the hierarchy, and has no instance yet. May be a safepoint.
-pub(crate) fn class_added(_thread: &Thread, _class: &'static Class) {}
-
-/// A call site's target has just been changed. May be a safepoint.
-pub fn call_site_changed(_thread: &Thread, _site: Handle) {}
-
-pub(crate) fn deoptimize(_thread: &Thread, _service: Service) {}
-
-/// Whether an optimized frame takes the pending exception; if so, the thread's `resume` has been set.
-pub(crate) fn catch(_thread: &Thread, _frame: Frame) -> bool {
-    false
-}
-
-pub(crate) fn activations<B>(_frame: Frame, _visit: &mut impl FnMut(Activation) -> ControlFlow<B>) -> ControlFlow<B> {
-    ControlFlow::Continue(())
-}
-
-pub(crate) fn visit_references(_frame: Frame, _young_only: bool, _visit: &mut dyn FnMut(&mut Ref)) {}
-
-pub(crate) fn visit_roots(_young_only: bool, _visit: &mut dyn FnMut(&mut Ref)) {}
-
-/// Handles a segmentation fault if it is a null check of compiled code, by changing `context`.
-pub fn handle_fault(_address: usize, _context: &mut libc::ucontext_t) -> bool {
-    false
+fn options() -> &'static JitOptions {
+    &crate::vm().options.jit
 }

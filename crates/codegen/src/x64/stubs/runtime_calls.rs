@@ -29,6 +29,7 @@ pub(super) fn generate(asm: &mut Assembler, stubs: &mut Stubs, runtime: &Runtime
     enter_with_arguments(asm, TAG_PROLOGUE);
     asm.mov(S64, RSI, R10);
     call_at_safepoint(asm, runtime.prologue as usize, resume);
+    stubs.enter_again = asm.stub_address();
     leave_and_enter_method_again(asm);
 
     stubs.prepare_entry = asm.begin_stub();
