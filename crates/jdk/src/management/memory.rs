@@ -9,49 +9,81 @@ use dexel_abi::memory::{CHANGING_METADATA, FIXED_METADATA};
 use dexel_heap::CollectionTotals;
 use dexel_vm::metadata::arena;
 use dexel_vm::statistics::Counter;
-use dexel_vm::{Global, Handle, Java, Thread, Value, class, field, method, vm};
+use dexel_vm::{Global, Handle, Java, Loader, Thread, Value, class, field, jit, method, vm};
 
 use crate::natives::{Table, natives};
 
 const POOL: &str = "sun/management/MemoryPoolImpl";
 const MANAGER: &str = "sun/management/MemoryManagerImpl";
-const HEAP: &str = "Heap";
-const METADATA: &str = "Metaspace";
-const YOUNG_COLLECTOR: &str = "Dexel Young";
-const OLD_COLLECTOR: &str = "Dexel Old";
-const METADATA_MANAGER: &str = "Metaspace Manager";
 const NO_THRESHOLD: i64 = -1;
+
+struct Pool {
+    name: &'static str,
+    managers: &'static [&'static str],
+    /// Its initial, used, committed and largest size.
+    sizes: fn() -> [usize; 4],
+}
+
+const YOUNG_COLLECTOR: &str = "Dexel Young";
+const HEAP: usize = 0;
+
+const POOLS: [Pool; 3] = [
+    Pool {
+        name: "Heap",
+        managers: &[YOUNG_COLLECTOR, "Dexel Old"],
+        sizes: || {
+            let heap = vm().heap.statistics();
+            [vm().options.heap.initial_size.unwrap_or(0), heap.used, heap.committed, heap.maximum]
+        },
+    },
+    Pool {
+        name: "Metaspace",
+        managers: &["Metaspace Manager"],
+        sizes: || {
+            let used = arena::committed_bytes();
+            [0, used, used, FIXED_METADATA.len() + CHANGING_METADATA.len()]
+        },
+    },
+    Pool {
+        name: "CodeCache",
+        managers: &["CodeCacheManager"],
+        sizes: || {
+            let (used, most) = jit::code_usage();
+            [0, used, most.max(used), jit::code_capacity().max(most).max(used)]
+        },
+    },
+];
 
 /// What the program has set. The log itself is chosen on the command line.
 static IS_VERBOSE: AtomicBool = AtomicBool::new(false);
 /// The most that each pool was seen to use and to commit.
-static PEAKS: [[Counter; 2]; 2] = [const { [const { Counter::new() }; 2] }; 2];
+static PEAKS: [[Counter; 2]; POOLS.len()] = [const { [const { Counter::new() }; 2] }; POOLS.len()];
 
 pub(crate) const NATIVES: Table = natives! {
     "sun/management/VMManagementImpl" {
         "getVerboseGC" => |_| IS_VERBOSE.load(Relaxed) || vm().options.heap.verbose;
     }
     "sun/management/MemoryImpl" {
-        "getMemoryPools0" => |t| pool_array(t, &beans(t)?.pools)?;
-        "getMemoryManagers0" => |t| manager_array(t, &beans(t)?.managers)?;
-        "getMemoryUsage0" => |t, _: Handle, is_heap: bool| usage(is_heap).to_object(t)?;
+        "getMemoryPools0" => |t| pool_array(t, beans(t)?)?;
+        "getMemoryManagers0" => |t| manager_array(t, beans(t)?)?;
+        "getMemoryUsage0" => |t, _: Handle, is_heap: bool| {
+            let pools = (0..POOLS.len()).filter(|&pool| (pool == HEAP) == is_heap).map(sizes);
+            new_usage(t, pools.fold([0; 4], |sum, one| std::array::from_fn(|index| sum[index] + one[index])))?
+        };
         "setVerboseGC" => |_, _: Handle, is_on: bool| IS_VERBOSE.store(is_on, Relaxed);
     }
     "sun/management/MemoryManagerImpl" {
         "getMemoryPools0" => |t, this: Handle| {
-            let index = usize::from(manager_name(t, this) == METADATA_MANAGER);
-            pool_array(t, &beans(t)?.pools[index..=index])?
+            let has_this = |beans: &&Beans| beans.managers.iter().any(|manager| manager.handle().is_same(this));
+            pool_array(t, beans(t)?.iter().filter(has_this))?
         };
     }
     "sun/management/MemoryPoolImpl" {
-        "getUsage0" => |t, this: Handle| usage(is_heap(this)).to_object(t)?;
-        "getPeakUsage0" => |t, this: Handle| peak_usage(is_heap(this)).to_object(t)?;
-        "resetPeakUsage0" => |_, this: Handle| PEAKS[usize::from(is_heap(this))].iter().for_each(|peak| peak.set(0));
+        "getUsage0" => |t, this: Handle| new_usage(t, sizes(index_of(t, this)))?;
+        "getPeakUsage0" => |t, this: Handle| new_usage(t, peak_sizes(index_of(t, this)))?;
+        "resetPeakUsage0" => |t, this: Handle| PEAKS[index_of(t, this)].iter().for_each(|peak| peak.set(0));
         "getCollectionUsage0" => |_| Handle::NULL;
-        "getMemoryManagers0" => |t, this: Handle| {
-            let (collectors, others) = beans(t)?.managers.split_at(2);
-            manager_array(t, if is_heap(this) { collectors } else { others })?
-        };
+        "getMemoryManagers0" => |t, this: Handle| manager_array(t, [&beans(t)?[index_of(t, this)]])?;
     }
     "sun/management/GarbageCollectorImpl" {
         "getCollectionCount" => |t, this: Handle| totals(t, this).count as i64;
@@ -68,93 +100,72 @@ pub(crate) const NATIVES: Table = natives! {
     }
 };
 
+/// The objects for one row of `POOLS`.
 struct Beans {
-    /// The heap's, then the metadata's.
-    pools: [Global; 2],
-    /// The two collectors, then the metadata's.
-    managers: [Global; 3],
+    pool: Global,
+    managers: Vec<Global>,
 }
 
-fn beans(thread: &Thread) -> Java<&'static Beans> {
-    static BEANS: OnceLock<Beans> = OnceLock::new();
+fn beans(thread: &Thread) -> Java<&'static [Beans]> {
+    static BEANS: OnceLock<Vec<Beans>> = OnceLock::new();
     if let Some(beans) = BEANS.get() {
         return Ok(beans);
     }
-    let pool = |name: &str| {
-        let arguments =
-            [thread.new_string(name)?.into(), (name == HEAP).into(), NO_THRESHOLD.into(), NO_THRESHOLD.into()];
-        method!(POOL, "<init>", "(Ljava/lang/String;ZJJ)V").construct(thread, &arguments)
-    };
-    // The richer bean is in a module that a trimmed runtime may lack.
+    let made =
+        POOLS.iter().enumerate().map(|(index, pool)| new_beans(thread, pool, index == HEAP)).collect::<Java<_>>()?;
+    Ok(BEANS.get_or_init(|| made))
+}
+
+fn new_beans(thread: &Thread, pool: &Pool, is_heap: bool) -> Java<Beans> {
+    // It is in a module that a trimmed runtime may lack.
     const RICH_COLLECTOR: &str = "com/sun/management/internal/GarbageCollectorExtImpl";
-    let collector = match dexel_vm::Loader::boot().load(thread, RICH_COLLECTOR.as_bytes())? {
-        Some(_) => method!(RICH_COLLECTOR, "<init>", "(Ljava/lang/String;)V"),
-        None => method!("sun/management/GarbageCollectorImpl", "<init>", "(Ljava/lang/String;)V"),
+    const FROM_NAME: &str = "(Ljava/lang/String;)V";
+    let manager = match Loader::boot().load(thread, RICH_COLLECTOR.as_bytes())? {
+        _ if !is_heap => method!(MANAGER, "<init>", FROM_NAME),
+        Some(_) => method!(RICH_COLLECTOR, "<init>", FROM_NAME),
+        None => method!("sun/management/GarbageCollectorImpl", "<init>", FROM_NAME),
     };
-    let named = |name: &str| Ok([Value::from(thread.new_string(name)?)]);
-    let pools = [pool(HEAP)?, pool(METADATA)?];
-    let managers = [
-        collector.construct(thread, &named(YOUNG_COLLECTOR)?)?,
-        collector.construct(thread, &named(OLD_COLLECTOR)?)?,
-        method!(MANAGER, "<init>", "(Ljava/lang/String;)V").construct(thread, &named(METADATA_MANAGER)?)?,
-    ];
-    Ok(BEANS.get_or_init(|| Beans { pools: pools.map(Global::new), managers: managers.map(Global::new) }))
+    let managers =
+        pool.managers.iter().map(|name| manager.construct(thread, &[thread.new_string(name)?.into()]).map(Global::new));
+    let arguments = [thread.new_string(pool.name)?.into(), is_heap.into(), NO_THRESHOLD.into(), NO_THRESHOLD.into()];
+    Ok(Beans {
+        pool: Global::new(method!(POOL, "<init>", "(Ljava/lang/String;ZJJ)V").construct(thread, &arguments)?),
+        managers: managers.collect::<Java<_>>()?,
+    })
 }
 
-fn pool_array(thread: &Thread, pools: &[Global]) -> Java<Handle> {
+fn pool_array<'a>(thread: &Thread, rows: impl IntoIterator<Item = &'a Beans>) -> Java<Handle> {
     let element = class!("java/lang/management/MemoryPoolMXBean").get(thread)?;
-    thread.new_array_of(element, pools.iter().map(|pool| Ok(pool.handle())))
+    thread.new_array_of(element, rows.into_iter().map(|row| Ok(row.pool.handle())))
 }
 
-fn manager_array(thread: &Thread, managers: &[Global]) -> Java<Handle> {
+fn manager_array<'a>(thread: &Thread, rows: impl IntoIterator<Item = &'a Beans>) -> Java<Handle> {
     let element = class!("java/lang/management/MemoryManagerMXBean").get(thread)?;
-    thread.new_array_of(element, managers.iter().map(|manager| Ok(manager.handle())))
+    thread.new_array_of(element, rows.into_iter().flat_map(|row| &row.managers).map(|manager| Ok(manager.handle())))
 }
 
-fn is_heap(pool: Handle) -> bool {
-    pool.get::<u8>(field!(POOL, "isHeap")) != 0
-}
-
-fn manager_name(thread: &Thread, manager: Handle) -> String {
-    manager.get_ref(thread, field!(MANAGER, "name")).to_text()
+fn index_of(thread: &Thread, pool: Handle) -> usize {
+    let name = pool.get_ref(thread, field!(POOL, "name")).to_text();
+    POOLS.iter().position(|row| row.name == name).unwrap_or(HEAP)
 }
 
 fn totals(thread: &Thread, collector: Handle) -> CollectionTotals {
     let heap = vm().heap.statistics();
-    if manager_name(thread, collector) == YOUNG_COLLECTOR { heap.young } else { heap.old }
+    if collector.get_ref(thread, field!(MANAGER, "name")).to_text() == YOUNG_COLLECTOR { heap.young } else { heap.old }
 }
 
-struct Usage {
-    initial: i64,
-    used: i64,
-    committed: i64,
-    maximum: i64,
+fn new_usage(thread: &Thread, sizes: [i64; 4]) -> Java<Handle> {
+    method!("java/lang/management/MemoryUsage", "<init>", "(JJJJ)V").construct(thread, &sizes.map(Value::from))
 }
 
-impl Usage {
-    fn to_object(&self, thread: &Thread) -> Java<Handle> {
-        let arguments = [self.initial, self.used, self.committed, self.maximum].map(Value::from);
-        method!("java/lang/management/MemoryUsage", "<init>", "(JJJJ)V").construct(thread, &arguments)
-    }
+fn sizes(pool: usize) -> [i64; 4] {
+    let now @ [_, used, committed, _] = (POOLS[pool].sizes)().map(|size| size as i64);
+    PEAKS[pool].iter().zip([used, committed]).for_each(|(peak, size)| peak.raise_to(size));
+    now
 }
 
-fn usage(is_heap: bool) -> Usage {
-    let sizes = if is_heap {
-        let heap = vm().heap.statistics();
-        [vm().options.heap.initial_size.unwrap_or(0), heap.used, heap.committed, heap.maximum]
-    } else {
-        let used = arena::committed_bytes();
-        [0, used, used, FIXED_METADATA.len() + CHANGING_METADATA.len()]
-    };
-    let [initial, used, committed, maximum] = sizes.map(|size| size as i64);
-    let [most_used, most_committed] = &PEAKS[usize::from(is_heap)];
-    most_used.raise_to(used);
-    most_committed.raise_to(committed);
-    Usage { initial, used, committed, maximum }
-}
-
-fn peak_usage(is_heap: bool) -> Usage {
-    let now = usage(is_heap);
-    let [used, committed] = PEAKS[usize::from(is_heap)].each_ref().map(Counter::get);
-    Usage { used, committed: committed.max(used), ..now }
+fn peak_sizes(pool: usize) -> [i64; 4] {
+    let [initial, .., maximum] = sizes(pool);
+    let [used, committed] = PEAKS[pool].each_ref().map(Counter::get);
+    [initial, used, committed.max(used), maximum]
 }

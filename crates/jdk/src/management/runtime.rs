@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use dexel_vm::statistics::{LOADED_CLASSES, UNLOADED_CLASSES};
-use dexel_vm::{Error, Java, Thread, class, vm};
+use dexel_vm::{Error, Java, Thread, class, jit, vm};
 
 use crate::natives::{Table, natives};
 
@@ -14,7 +14,8 @@ const MANAGEMENT: &str = "sun/management/VMManagementImpl";
 const INTERFACE_VERSION: i32 = 0x2004_0000;
 
 /// The fields that switch on the optional features which the VM has.
-const FEATURES: [&str; 6] = [
+const FEATURES: [&str; 7] = [
+    "compTimeMonitoringSupport",
     "threadContentionMonitoringSupport",
     "currentThreadCpuTimeSupport",
     "otherThreadCpuTimeSupport",
@@ -37,8 +38,9 @@ pub(crate) const NATIVES: Table = natives! {
         "getTotalClassCount" => |_| LOADED_CLASSES.get();
         "getUnloadedClassCount" => |_| UNLOADED_CLASSES.get();
         "getVerboseClass" => |_| IS_VERBOSE.load(Relaxed) || vm().options.verbose_class;
+        "getTotalCompileTime" => |_| jit::compilation_time().as_millis() as i64;
         // HotSpot's own counters. A negative figure means that there is none.
-        "getTotalCompileTime" | "getSafepointCount" | "getTotalSafepointTime" | "getSafepointSyncTime"
+        "getSafepointCount" | "getTotalSafepointTime" | "getSafepointSyncTime"
         | "getTotalApplicationNonStoppedTime" | "getLoadedClassSize" | "getUnloadedClassSize" | "getClassLoadingTime"
         | "getMethodDataSize" | "getInitializedClassCount" | "getClassInitializationTime"
         | "getClassVerificationTime" => |_| -1i64;

@@ -67,12 +67,12 @@ pub(super) fn start() -> Result<(), String> {
     Ok(())
 }
 
-pub(super) fn capacity() -> usize {
+pub fn capacity() -> usize {
     options().code_cache_size.unwrap_or(DEFAULT_SIZE)
 }
 
 /// Bytes in use now, and the most that ever were.
-pub(super) fn usage() -> (usize, usize) {
+pub fn usage() -> (usize, usize) {
     (USED.load(Ordering::Relaxed), MOST_USED.load(Ordering::Relaxed))
 }
 

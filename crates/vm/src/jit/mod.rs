@@ -20,10 +20,11 @@ mod routines;
 mod state;
 
 pub(crate) use baseline::handler_entry;
+pub use cache::{capacity as code_capacity, usage as code_usage};
 pub(crate) use cells::visit_roots;
 pub(crate) use deoptimize::{catch, deoptimize};
 pub use frames::handle_fault;
-pub(crate) use frames::{activations, visit_references};
+pub(crate) use frames::{activations, frame_leaves_stack, frame_returns_to_stack, visit_references};
 pub use optimizer::listing;
 pub(crate) use policy::{first_budgets, hot_call, hot_loop};
 pub use registry::call_site_changed;

@@ -86,6 +86,7 @@ impl Optimizer {
     }
 
     fn build(&mut self, body: &'static Body, osr: Option<u32>, is_eager: bool) -> Result<(Findings, Cells), Failure> {
+        let _unchanging = registry::CLASS_FILES.read();
         let runtime = Runtime::new(is_eager, !body.jit.distrusts_profile());
         self.context.compile(&runtime, &self.options, environment::body(body), osr).map_err(|_| Failure::TooLarge)?;
         let findings = runtime.finish();

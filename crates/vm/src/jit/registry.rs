@@ -39,6 +39,8 @@ struct Registry {
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
 
 static GENERATION: AtomicU32 = AtomicU32::new(0);
+/// Pauses do not stop the optimizer, so it holds this while it reads constant pools that an agent could replace.
+pub(super) static CLASS_FILES: parking_lot::RwLock<()> = parking_lot::RwLock::new(());
 
 impl Versions {
     fn holds(&self, code: &Code) -> bool {
@@ -107,7 +109,9 @@ impl Registry {
         pcs.sort_unstable();
         let is_needed = |code: &Code| {
             let next = pcs.get(pcs.partition_point(|&pc| pc < code.addresses.start));
-            next.is_some_and(|pc| code.addresses.contains(pc)) || code.body.jit.versions.lock().holds(code)
+            next.is_some_and(|pc| code.addresses.contains(pc))
+                || code.frozen_frames.load(Relaxed) != 0
+                || code.body.jit.versions.lock().holds(code)
         };
         self.dependents.retain(|_, dependents| {
             dependents.retain(|(code, _)| is_needed(code));
@@ -177,7 +181,8 @@ fn divert_frames() {
 
 /// Runs `swap`, which takes the bodies from the methods of `classes`, while every thread is stopped. No code that
 /// was compiled from those bodies, or that may have inlined them, is entered or returned to afterwards.
-pub(crate) fn replace_bodies(_thread: &Thread, classes: &[&'static Class], swap: impl FnOnce()) {
+pub(crate) fn replace_bodies(thread: &Thread, classes: &[&'static Class], swap: impl FnOnce()) {
+    let _unread = thread.blocking(|| CLASS_FILES.write());
     stop_the_world(|| {
         GENERATION.fetch_add(1, Relaxed);
         let mut registry = REGISTRY.lock();
