@@ -24,7 +24,7 @@ impl<'a> Iterator for Parameters<'a> {
     /// Never empty.
     type Item = &'a [u8];
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<&'a [u8]> {
         let length = match *self.rest.first()? {
             b')' => return None,

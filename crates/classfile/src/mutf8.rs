@@ -79,9 +79,23 @@ pub fn from_str(text: &str) -> Cow<'_, [u8]> {
     Cow::Owned(out)
 }
 
+/// Whether every byte is in `1..0x80`. Names are short, so the last word overlaps the others rather than leave a tail.
+#[inline]
+fn is_plain(text: &[u8]) -> bool {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let flags = |word: [u8; 8]| u64::from_le_bytes(word) | u64::from_le_bytes(word).wrapping_sub(ONES);
+    let all = match (text.last_chunk::<8>(), text.first_chunk::<4>().zip(text.last_chunk::<4>())) {
+        (Some(&last), _) => text.as_chunks::<8>().0.iter().fold(flags(last), |all, &word| all | flags(word)),
+        (None, Some((&[a, b, c, d], &[e, f, g, h]))) => flags([a, b, c, d, e, f, g, h]),
+        (None, None) => return text.iter().all(|byte| (1..0x80).contains(byte)),
+    };
+    all & ONES << 7 == 0
+}
+
 /// Whether the text is well formed. Class files before version 48 may spend more bytes on a unit than it needs.
+#[inline]
 pub fn is_valid(text: &[u8], allow_overlong: bool) -> bool {
-    if text.iter().fold(true, |plain, &byte| plain & (byte as i8 > 0)) {
+    if is_plain(text) {
         return true;
     }
     let mut rest = text;

@@ -91,9 +91,9 @@ impl Translator<'_> {
     }
 
     /// The register of an entry that must be of type `ty`. A constant is loaded first.
-    #[inline]
+    #[inline(always)]
     pub(super) fn register_at(&mut self, position: usize, ty: Type) -> Step<u32> {
-        let value = self.work.stack[position];
+        let value = &self.work.stack[position];
         if value.ty != ty {
             return Err(BAD_OPERAND);
         }
@@ -107,7 +107,7 @@ impl Translator<'_> {
     }
 
     /// Pops operands of the given types, the last one from the top, and gives their registers.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop_registers<const N: usize>(&mut self, types: [Type; N]) -> Step<[u32; N]> {
         let base = self.base_of(N)?;
         let mut registers = [0; N];
@@ -192,11 +192,14 @@ impl Translator<'_> {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn duplicate(&mut self, slots: u8, below: u8) -> Step {
         let end = self.work.stack.len();
         let start = self.position_below(end, slots)?;
         for position in start..end {
-            self.work.stack.push(self.work.stack[position]);
+            // Field by field, as it was just written: one wide load would stall.
+            let Value { register, ty, bits } = self.work.stack[position];
+            self.work.stack.push(Value { register, ty, bits });
         }
         if below > 0 {
             let destination = self.position_below(start, below)?;

@@ -104,7 +104,7 @@ impl Translator<'_> {
     }
 
     /// `a = op b`, where `c` is not a register.
-    #[inline]
+    #[inline(always)]
     fn compute_with(&mut self, op: Op, ty: Type, operand: Type, c: u32, result: Type) -> Step {
         let [b] = self.pop_registers([operand])?;
         let a = self.push_result(result);

@@ -38,6 +38,7 @@ pub struct Instruction {
 
 const _: () = assert!(size_of::<Instruction>() == 12);
 
+const END: Instruction = Instruction { form: Form::End, marks: 0, operand: 0, second: 0, offset: 0 };
 const NOT_AN_INSTRUCTION: u32 = u32::MAX;
 /// So that the four bytes after any opcode can be read at once.
 const PADDING: [u8; 4] = [0; 4];
@@ -133,7 +134,6 @@ impl StackCode {
 
     fn scan(&mut self, bytecode: &[u8]) -> Result<(), CodeError> {
         let StackCode { instructions, switches, index_at, branches, padded, .. } = self;
-        instructions.clear();
         switches.clear();
         branches.clear();
         padded.clear();
@@ -141,37 +141,42 @@ impl StackCode {
         padded.extend_from_slice(&PADDING);
         index_at.clear();
         index_at.resize(bytecode.len() + 1, NOT_AN_INSTRUCTION);
-        let (mut offset, mut features, mut stored_slots) = (0, 0, 0);
+        // Writing through slices, rather than pushing, keeps the loop's state in registers.
+        instructions.resize(bytecode.len() + 1, END);
+        let (slots, index_at, padded) = (&mut instructions[..], &mut index_at[..], &padded[..]);
+        let (mut offset, mut count, mut features, mut stored_slots) = (0, 0, 0, 0);
         while let Some(&[opcode, a, b, c, d]) = padded.get(offset..offset + 5) {
             let row = &ROWS[usize::from(opcode)];
             let word = i32::from_be_bytes([a, b, c, d]);
-            let operand = ((word >> row.shift) as u32 & row.mask).wrapping_add_signed(row.implied.into());
-            let mut instruction =
+            let mut operand = ((word >> row.shift) as u32 & row.mask).wrapping_add_signed(row.implied.into());
+            let instruction = &mut slots[count];
+            *instruction =
                 Instruction { form: row.form, marks: 0, operand, second: word as u16, offset: offset as u16 };
             let (mut length, mut own_features) = (usize::from(row.length), row.features);
             if row.features & (feature::BRANCH | feature::IRREGULAR) != 0 {
-                if row.form == Form::Increment {
+                if matches!(row.form, Form::Increment) {
                     instruction.second = b as i8 as u16;
                 } else if row.features & feature::IRREGULAR != 0 {
-                    (length, own_features) = scan_irregular(bytecode, &mut instruction, switches)
+                    (length, own_features) = scan_irregular(bytecode, instruction, switches)
                         .map_err(|message| CodeError { offset: offset as u32, message })?;
+                    operand = instruction.operand;
                 }
                 if own_features & feature::BRANCH != 0 {
-                    branches.push(instructions.len() as u32);
+                    branches.push(count as u32);
                 }
             }
             features |= own_features;
-            stored_slots |= u64::from(own_features & feature::STORE) << instruction.operand.min(63);
-            index_at[offset] = instructions.len() as u32;
-            instructions.push(instruction);
-            offset += length;
+            stored_slots |= u64::from(own_features & feature::STORE) << operand.min(63);
+            index_at[offset] = count as u32;
+            (offset, count) = (offset + length, count + 1);
         }
+        instructions.truncate(count);
         if offset != bytecode.len() {
             let offset = instructions.last().map_or(0, |last| last.offset.into());
             return Err(CodeError { offset, message: "Code stops in the middle of an instruction" });
         }
         index_at[offset] = instructions.len() as u32;
-        instructions.push(Instruction { form: Form::End, marks: 0, operand: 0, second: 0, offset: offset as u16 });
+        instructions.push(Instruction { offset: offset as u16, ..END });
         (self.features, self.stored_slots) = (features, stored_slots);
         Ok(())
     }

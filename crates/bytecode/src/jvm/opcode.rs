@@ -108,6 +108,7 @@ pub mod feature {
 
 /// With the four bytes after the opcode as a signed word, the operand is `(word >> shift & mask) + implied`.
 #[derive(Clone, Copy)]
+#[repr(align(16))]
 pub struct Row {
     pub mask: u32,
     pub form: Form,

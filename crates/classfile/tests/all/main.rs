@@ -1,0 +1,3 @@
+mod builder;
+mod format;
+mod reading;
