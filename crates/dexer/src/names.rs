@@ -30,6 +30,8 @@ names! {
         class "Ljava/lang/Class;",
         throwable "Ljava/lang/Throwable;",
         string_builder "Ljava/lang/StringBuilder;",
+        string_buffer "Ljava/lang/StringBuffer;",
+        objects "Ljava/util/Objects;",
         int_array "[I",
         annotation_default "Ldalvik/annotation/AnnotationDefault;",
         enclosing_class "Ldalvik/annotation/EnclosingClass;",
@@ -51,6 +53,7 @@ names! {
         access_flags "accessFlags",
         append "append",
         clone "clone",
+        require_non_null "requireNonNull",
     }
     methods {
         get_class "java/lang/Object" "getClass" "()Ljava/lang/Class;",
@@ -58,6 +61,7 @@ names! {
         new_builder_with_string "java/lang/StringBuilder" "<init>" "(Ljava/lang/String;)V",
         append_string "java/lang/StringBuilder" "append" "(Ljava/lang/String;)Ljava/lang/StringBuilder;",
         builder_to_string "java/lang/StringBuilder" "toString" "()Ljava/lang/String;",
+        long_signum "java/lang/Long" "signum" "(J)I",
         new_multi_array "java/lang/reflect/Array" "newInstance" "(Ljava/lang/Class;[I)Ljava/lang/Object;",
     }
 }

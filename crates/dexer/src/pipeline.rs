@@ -160,8 +160,8 @@ impl Worker {
     }
 
     fn compile_method(&mut self, job: &Job<'_>, mut method: Method<CodeBuf>) -> Result<Method> {
-        let Some(mut body) = method.code.take() else { return Ok(method.with_code(None)) };
-        let code = self.compiler.compile(job, method.id, method.access, &mut body);
+        let Some(body) = method.code.take() else { return Ok(method.with_code(None)) };
+        let code = self.compiler.compile(job, method.id, method.access, &body);
         let code = code.map_err(|error| error.in_method(job.items.show_method(method.id)))?;
         self.loader.recycle(body);
         Ok(method.with_code(Some(code)))
