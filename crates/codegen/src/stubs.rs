@@ -33,6 +33,10 @@ pub struct Stubs {
     /// A return address for a frame that the runtime has built. Given only the frame pointer and a result, finishes
     /// the frame's current invoke and goes on in the interpreter.
     pub interpreter_return: usize,
+    /// As `interpreter_return`, for a service that ends an instruction with no result.
+    pub interpreter_next: usize,
+    /// Given the frame pointer of a service's frame, reloads its registers and returns from it.
+    pub leave_service: usize,
     /// The return address that runs `Service::DeoptimizeOnReturn`.
     pub deoptimize_on_return: usize,
 

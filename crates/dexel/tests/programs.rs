@@ -2,9 +2,13 @@
 //!
 //! A program's first lines may be `// flags: ...` and `// exit: STATUS`. With `DEXEL_RECORD=1`, the selected programs
 //! run on the JDK's own `java` and their `.out` files are written.
+//!
+//! They also run once on each newer JDK in `/usr/lib/jvm` or `DEXEL_TEST_JDKS`, as do those in `programs/jdk21` in
+//! every mode.
 
 mod support;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
@@ -36,10 +40,44 @@ fn main() {
         }
         for (mode, flags) in MODES {
             let source = source.clone();
-            trials.push(Trial::test(format!("{name}::{mode}"), move || check(&source, flags)));
+            trials.push(Trial::test(format!("{name}::{mode}"), move || check(&source, flags, &CLASSES, None)));
         }
     }
+    if !recording {
+        trials.extend(newer_jdks().flat_map(|(version, home)| trials_on(version, home.leak())));
+    }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+/// The feature version and home of each installed JDK from 21 on that Dexel supports.
+fn newer_jdks() -> impl Iterator<Item = (u32, PathBuf)> {
+    let installed = fs::read_dir("/usr/lib/jvm").into_iter().flatten().flatten().map(|entry| entry.path());
+    let given: Vec<PathBuf> = env::var_os("DEXEL_TEST_JDKS").iter().flat_map(env::split_paths).collect();
+    let version_of = |home: &Path| {
+        let release = fs::read_to_string(home.join("release")).ok().filter(|_| home.join("bin/javac").exists())?;
+        [21, 25].into_iter().find(|version| release.contains(&format!("JAVA_VERSION=\"{version}")))
+    };
+    let homes: BTreeMap<u32, PathBuf> =
+        installed.chain(given).filter_map(|home| Some((version_of(&home)?, home))).collect();
+    homes.into_iter()
+}
+
+fn trials_on(version: u32, home: &'static Path) -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for source in support::java_files("tests/programs") {
+        let name = format!("{}::jdk{version}", class_name(&source));
+        trials.push(Trial::test(name, move || check(&source, "", &CLASSES, Some(home))));
+    }
+    for source in support::java_files("tests/programs/jdk21") {
+        for (mode, flags) in MODES {
+            let (name, source) = (format!("{}::jdk{version}_{mode}", class_name(&source)), source.clone());
+            trials.push(Trial::test(name, move || {
+                let classes = support::compiled_by(&home.join("bin/javac"), 21, std::slice::from_ref(&source));
+                check(&source, flags, &classes, Some(home))
+            }));
+        }
+    }
+    trials
 }
 
 fn class_name(source: &Path) -> &str {
@@ -47,13 +85,15 @@ fn class_name(source: &Path) -> &str {
 }
 
 fn record(source: &Path) -> Result<(), Failed> {
-    let (output, _) = run(support::isolated(support::jdk_tool("java")), source, "-Xint")?;
+    let (output, _) = run(support::isolated(support::jdk_tool("java")), source, "-Xint", &CLASSES)?;
     Ok(fs::write(source.with_extension("out"), output)?)
 }
 
-fn check(source: &Path, flags: &str) -> Result<(), Failed> {
+fn check(source: &Path, flags: &str, classes: &Path, jdk: Option<&Path>) -> Result<(), Failed> {
     let expected = fs::read_to_string(source.with_extension("out"))?;
-    let (output, context) = run(support::dexel_run(), source, flags)?;
+    let mut command = support::dexel_run();
+    command.envs(jdk.map(|home| ("JAVA_HOME", home)));
+    let (output, context) = run(command, source, flags, classes)?;
     if output == expected {
         return Ok(());
     }
@@ -65,18 +105,18 @@ fn check(source: &Path, flags: &str) -> Result<(), Failed> {
 }
 
 /// Runs a program in an empty folder and checks its exit status. Gives its output, and what a failure should show.
-fn run(mut command: Command, source: &Path, mode_flags: &str) -> Result<(String, String), Failed> {
+fn run(mut command: Command, source: &Path, mode_flags: &str, classes: &Path) -> Result<(String, String), Failed> {
     let text = fs::read_to_string(source)?;
     let header = |key: &str| text.lines().map_while(|line| line.strip_prefix("// ")).find_map(|l| l.strip_prefix(key));
     let flags = format!("{mode_flags} {}", header("flags:").unwrap_or_default());
     let expected_status = header("exit: ").unwrap_or("0").parse()?;
 
     let (folder, class) = (tempfile::tempdir()?, class_name(source));
-    command.current_dir(&folder).args(flags.split_whitespace()).arg("-cp").arg(&*CLASSES).arg(class);
+    command.current_dir(&folder).args(flags.split_whitespace()).arg("-cp").arg(classes).arg(class);
     let done = command.output()?;
     let output = String::from_utf8_lossy(&done.stdout).into_owned();
     let errors = String::from_utf8_lossy(&done.stderr);
-    let context = format!("{errors}\nto repeat: dexel run {flags} -cp {} {class}", CLASSES.display());
+    let context = format!("{errors}\nto repeat: dexel run {flags} -cp {} {class}", classes.display());
     if done.status.code() != Some(expected_status) {
         return Err(format!("{}, expected {expected_status}, after:\n{output}{context}", done.status).into());
     }

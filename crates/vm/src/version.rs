@@ -53,6 +53,11 @@ pub(crate) fn requested_stack_size(thread: Handle) -> Option<usize> {
     with_thread_field!(thread, "stackSize", Handle::get::<i64>).filter(|&size| size > 0).map(|size| size as usize)
 }
 
+/// Whether a virtual thread may leave its carrier while it holds or waits for a monitor.
+pub(crate) fn monitors_follow_virtual_threads() -> bool {
+    feature() >= 24
+}
+
 /// Makes the thread group `main`, which no thread exists yet to be the parent of.
 pub fn new_main_group(thread: &Thread, system: Handle) -> Java<Handle> {
     const GROUP: &str = "java/lang/ThreadGroup";

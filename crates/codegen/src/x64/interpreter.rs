@@ -53,11 +53,15 @@ pub(super) fn generate(asm: &mut Assembler, stubs: &mut Stubs) {
     interpreter.reload_state_and_stack_pointer();
     interpreter.store_result();
     interpreter.dispatch(INSN_SIZE);
+    let next = interpreter.asm.begin_stub();
+    interpreter.reload_state_and_stack_pointer();
+    interpreter.dispatch(INSN_SIZE);
     Op::ALL.into_iter().for_each(|op| interpreter.handlers(op));
     for path in interpreter.slow_paths {
         path.emit(asm, stubs);
     }
     (stubs.interpreter_entry, stubs.interpreter_resume, stubs.interpreter_return) = (entry, resume, after_call);
+    stubs.interpreter_next = next;
 }
 
 struct Interpreter<'a> {

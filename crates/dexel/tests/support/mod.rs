@@ -49,6 +49,11 @@ pub fn java_files(folder: &str) -> Vec<PathBuf> {
 
 /// A folder with the classes of `sources`. It is compiled once, whichever test or process asks first.
 pub fn compiled(sources: &[PathBuf]) -> PathBuf {
+    compiled_by(&jdk_tool("javac"), 17, sources)
+}
+
+/// As [`compiled`], with a given compiler and for a given release.
+pub fn compiled_by(javac: &Path, release: u32, sources: &[PathBuf]) -> PathBuf {
     let mut hasher = DefaultHasher::new();
     sources.iter().for_each(|source| fs::read(source).unwrap().hash(&mut hasher));
     let cache = Path::new(env!("CARGO_TARGET_TMPDIR"));
@@ -57,8 +62,17 @@ pub fn compiled(sources: &[PathBuf]) -> PathBuf {
     lock.lock().unwrap();
     if !classes.exists() {
         let unfinished = tempfile::tempdir_in(cache).unwrap();
-        let javac = process::Command::new(jdk_tool("javac"))
-            .args(["-J-XX:TieredStopAtLevel=1", "--release", "17", "-g", "-nowarn", "-encoding", "UTF-8", "-d"])
+        let javac = process::Command::new(javac)
+            .args([
+                "-J-XX:TieredStopAtLevel=1",
+                "--release",
+                &release.to_string(),
+                "-g",
+                "-nowarn",
+                "-encoding",
+                "UTF-8",
+                "-d",
+            ])
             .arg(unfinished.path())
             .args(sources)
             .output()

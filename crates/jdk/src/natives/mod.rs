@@ -6,6 +6,7 @@
 mod arrays;
 mod classes;
 mod constant_pool;
+mod continuations;
 mod invoke;
 pub(crate) mod loaders;
 pub(crate) mod memory;
@@ -51,6 +52,7 @@ const TABLES: &[Table] = &[
     stack_walker::NATIVES,
     security::NATIVES,
     constant_pool::NATIVES,
+    continuations::NATIVES,
     module_image::NATIVES,
     crate::agents::NATIVES,
     crate::foreign::NATIVES,

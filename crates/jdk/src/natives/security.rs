@@ -79,7 +79,7 @@ fn stack_context(thread: &Thread) -> Java<Handle> {
     let mut add = |class: &Class| {
         domains.extend(domain_of(thread, class).non_null().filter(|&new| !domains.iter().any(|old| old.is_same(new))));
     };
-    let privileged_context = thread.frames().find_map(|frame| {
+    let privileged_context = thread.own_frames().find_map(|frame| {
         if let Some((_, argument)) = inspected(thread, frame).filter(|(method, _)| method.name.is("executePrivileged"))
         {
             argument(2).non_null().inspect(|caller| add(caller.mirrored()));
@@ -108,6 +108,6 @@ fn stack_context(thread: &Thread) -> Java<Handle> {
 
 /// The bindings of the innermost `runWith`, which the JDK asks for after a stack overflow has lost its own record.
 pub(super) fn scoped_value_bindings(thread: &Thread) -> Handle {
-    let mut frames = thread.frames().filter_map(|frame| inspected(thread, frame));
+    let mut frames = thread.own_frames().filter_map(|frame| inspected(thread, frame));
     frames.find(|(method, _)| method.name.is("runWith")).map_or(Handle::NULL, |(_, argument)| argument(1))
 }

@@ -23,9 +23,9 @@ pub(super) const NATIVES: Table = natives! {
     }
     "java/lang/StackStreamFactory$AbstractStackWalker" {
         "callStackWalk" => |t, this: Handle, mode: i32, skip: i32, args: Args| walk(t, this, mode, skip, args)?;
+        "setContinuation" => |t, _: Handle, anchor: i64, _: Handle, parent: Handle| *listed(anchor) = t.suspended_activations(parent).into_iter();
         "fetchStackFrames" => |t, _: Handle, mode: i32, anchor: i64, args: Args| {
-            // SAFETY: the anchor is the address of the list in the `walk` that is still running below this call.
-            let (start, end) = fill_batch(t, unsafe { &mut *(anchor as *mut IntoIter<Activation>) }, mode, args)?;
+            let (start, end) = fill_batch(t, listed(anchor), mode, args)?;
             if has_class_frames() { end - start } else { end }
         };
     }
@@ -52,13 +52,25 @@ fn has_class_frames() -> bool {
 fn walk(thread: &Thread, walker: Handle, mode: i32, skip: i32, args: Args) -> Java<Value> {
     let base = class!(WALKER).get(thread)?;
     let is_machinery = |class: &'static Class| class.is_subtype_of(base) || class.name.is("java/lang/StackWalker");
-    let all = thread.activations().into_iter().skip_while(|frame| is_machinery(frame.method.class()));
+    let all = match version::feature() {
+        ..19 => thread.activations(),
+        _ => args.object(4).non_null().map_or_else(
+            || thread.activations_in_scope(args.object(3)),
+            |suspended| thread.suspended_activations(suspended),
+        ),
+    };
+    let all = all.into_iter().skip_while(|frame| is_machinery(frame.method.class()));
     let mut frames = all.skip(skip as usize).collect::<Vec<_>>().into_iter();
     let (start, end) = fill_batch(thread, &mut frames, mode, args)?;
     let batch = if has_class_frames() { end - start } else { args.word(last_argument(args) - 2) as i32 };
     let anchor = &raw mut frames as i64;
     let arguments = [walker.into(), anchor.into(), skip.into(), batch.into(), start.into(), end.into()];
     method!(WALKER, "doStackWalk", "(JIIII)Ljava/lang/Object;").call(thread, &arguments)
+}
+
+fn listed<'a>(anchor: i64) -> &'a mut IntoIter<Activation> {
+    // SAFETY: the anchor is the address of the list in the `walk` that is still running below this call.
+    unsafe { &mut *(anchor as *mut IntoIter<Activation>) }
 }
 
 fn last_argument(args: Args) -> usize {

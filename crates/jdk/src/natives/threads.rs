@@ -53,9 +53,6 @@ pub(super) const NATIVES: Table = natives! {
         "registerNatives" => |_| ();
         "closeScope0" => |t| await_scoped_accesses(t);
     }
-    "jdk/internal/vm/ContinuationSupport" {
-        "isSupported0" => |_| false;
-    }
 };
 
 fn timeout(thread: &Thread, time: i64) -> Java<u64> {
@@ -104,7 +101,13 @@ pub(crate) fn thread_objects(thread: &Thread) -> Vec<Handle> {
 
 /// Each thread's `StackTraceElement[]`, or null if it is not alive.
 fn traces(thread: &Thread, objects: &[Handle]) -> Java<Vec<Handle>> {
-    let stack_of = |object: &Handle| object.non_null().and_then(Thread::of_object).map(Thread::activations);
+    let stack_of = |object: &Handle| match object.non_null().and_then(Thread::of_object) {
+        Some(platform) => Some(platform.carrier_activations()),
+        None => all_threads()
+            .into_iter()
+            .find(|carrier| !object.is_null() && carrier.header.current.get() == object.raw())
+            .map(Thread::activations),
+    };
     let stacks: Vec<_> = stop_the_world(|| objects.iter().map(stack_of).collect());
     stacks
         .iter()

@@ -32,6 +32,7 @@ impl Args {
         Method::from_id(unsafe { *(self.fp.wrapping_add_signed(METHOD) as *const u32) })
     }
 
+    #[inline]
     pub fn data(self) -> usize {
         self.method().binding.get().map_or(0, |binding| binding.data)
     }

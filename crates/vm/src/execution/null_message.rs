@@ -107,7 +107,9 @@ impl Explainer<'_> {
 
     /// The one instruction that computed a temporary, or else the variable that was read, if there is one.
     fn source(&self, index: u32, register: u32) -> Result<u32, Option<u32>> {
-        if register < self.code.variable_count {
+        // `synchronized` keeps a copy of its operand in a variable, which the decoder uses for the operand too.
+        let is_lock_copy = self.code.insns[index as usize].op == Op::MonitorEnter;
+        if register < self.code.variable_count && !is_lock_copy {
             return Err(Some(register));
         }
         let [writer] = self.writers(index, register)[..] else { return Err(None) };

@@ -67,7 +67,7 @@ fn serve(thread: &Thread, service: Service, first: u64, second: u64) -> Java<Val
             let lengths: Vec<i32> = unsafe { (1..=*words as usize).map(|index| *words.add(index) as i32).collect() };
             return thread.new_multi_array(class(first), &lengths).map(Value::from);
         }
-        Service::MonitorEnter => thread.monitor_enter(object()),
+        Service::MonitorEnter => thread.monitor_enter_for_code(object()),
         Service::MonitorExit => thread.monitor_exit(object())?,
         Service::Throw => thread.throw_object(object())?,
         Service::ThrowNullPointer => thread.throw_bare(Error::NullPointer)?,

@@ -43,6 +43,17 @@ impl Activation {
         Activation { method: body.method(), position: Some((body, index)) }
     }
 
+    pub fn all_in(frames: impl Iterator<Item = Frame>) -> Vec<Activation> {
+        let mut all = Vec::new();
+        for frame in frames {
+            let _ = frame.activations::<()>(&mut |activation| {
+                all.push(activation);
+                ControlFlow::Continue(())
+            });
+        }
+        all
+    }
+
     /// The current offset in the original code.
     pub fn offset(&self) -> u32 {
         self.position.map_or(0, |(body, index)| body.code().offsets[index as usize])
@@ -161,6 +172,12 @@ impl Thread {
         })
     }
 
+    /// As [`Thread::frames`], but a virtual thread's do not go on into its carrier's.
+    pub fn own_frames(&self) -> impl Iterator<Item = Frame> + use<> {
+        let boundary = self.mounts().find(|mount| mount.is_virtual_thread).map_or(usize::MAX, |mount| mount.boundary);
+        self.frames().take_while(move |frame| frame.fp < boundary)
+    }
+
     /// The frame of the Java code that called the current service.
     pub fn calling_frame(&self) -> Frame {
         Frame::innermost(self.header.last_frame.get()).caller()
@@ -168,17 +185,12 @@ impl Thread {
 
     /// Calls `visit` for each running method, innermost first, until it breaks. It must not reach a safepoint.
     pub fn walk<B>(&self, mut visit: impl FnMut(Activation) -> ControlFlow<B>) -> Option<B> {
-        self.frames().try_for_each(|frame| frame.activations(&mut visit)).break_value()
+        self.own_frames().try_for_each(|frame| frame.activations(&mut visit)).break_value()
     }
 
     /// Every running method, innermost first.
     pub fn activations(&self) -> Vec<Activation> {
-        let mut all = Vec::new();
-        self.walk::<()>(|activation| {
-            all.push(activation);
-            ControlFlow::Continue(())
-        });
-        all
+        Activation::all_in(self.own_frames())
     }
 
     /// Makes the current call into the runtime end with a jump to `pc` in `frame`.

@@ -23,6 +23,8 @@ pub(super) struct Code {
     pub details: Details,
     /// Something that it assumes is no longer true, so its frames must not go on.
     is_invalid: AtomicBool,
+    /// Its frames that suspended continuations hold.
+    pub frozen_frames: AtomicU32,
 }
 
 pub(super) enum Details {
@@ -44,7 +46,16 @@ pub(super) fn next_id() -> u32 {
 
 impl Code {
     pub fn new(body: &'static Body, level: u8, osr: Option<u32>, addresses: Range<usize>, details: Details) -> Code {
-        Code { id: next_id(), body, level, osr, addresses, details, is_invalid: AtomicBool::new(false) }
+        Code {
+            id: next_id(),
+            body,
+            level,
+            osr,
+            addresses,
+            details,
+            is_invalid: AtomicBool::new(false),
+            frozen_frames: AtomicU32::new(0),
+        }
     }
 
     pub fn info(&self) -> CodeInfo<'_> {

@@ -1,6 +1,7 @@
 //! Reading optimized frames, and the trap that stands for a null check.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::Ordering::Relaxed;
 
 use dexel_abi::Ref;
 use dexel_abi::calls::Service;
@@ -10,7 +11,7 @@ use dexel_codegen::optimizing::info::{Place, Stop};
 
 use super::cache;
 use super::code::Code;
-use crate::execution::stack::Frame;
+use crate::execution::stack::{Frame, FrameKind};
 use crate::{Activation, Body, vm};
 
 /// Where the frame stopped, even if its callee's return has been diverted.
@@ -49,6 +50,29 @@ pub(super) fn divert_if_invalid(frame: Frame) {
             *frame.slot(ORIGINAL_PC) = pc;
             *frame.callee().slot(RETURN_ADDRESS) = vm().stubs.deoptimize_on_return;
         }
+    }
+}
+
+/// The frame, which is stopped in a call, is about to be copied off the stack, where no pause can find it.
+pub(crate) fn frame_leaves_stack(frame: Frame) {
+    match frame.kind() {
+        FrameKind::Optimized => _ = stop_of(frame).0.frozen_frames.fetch_add(1, Relaxed),
+        // Its baseline code may be gone when it comes back, and the interpreter's registers will be stale.
+        FrameKind::Template(_) => {
+            let stubs = &vm().stubs;
+            let pc = if frame.is_in_service { stubs.interpreter_next } else { stubs.interpreter_return };
+            // SAFETY: the word is the return address of the frame's callee.
+            unsafe { *frame.callee().slot(RETURN_ADDRESS) = pc };
+        }
+        _ => {}
+    }
+}
+
+/// The frame will be on the stack again before the next safepoint.
+pub(crate) fn frame_returns_to_stack(frame: Frame) {
+    if matches!(frame.kind(), FrameKind::Optimized) {
+        stop_of(frame).0.frozen_frames.fetch_sub(1, Relaxed);
+        divert_if_invalid(frame);
     }
 }
 

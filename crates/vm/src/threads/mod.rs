@@ -1,7 +1,10 @@
 //! Threads, and how they stop, wait and lock.
 
+pub mod continuation;
 mod event;
+mod frozen;
 pub mod java_thread;
 pub mod monitor;
 pub mod safepoint;
 pub mod thread;
+mod unmounted;

@@ -5,8 +5,8 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use dexel_abi::Ref;
@@ -15,22 +15,81 @@ use parking_lot::lock_api::RawMutex as _;
 use parking_lot::{Mutex, RawMutex};
 
 use super::java_thread::Status;
+use super::unmounted::Ticket;
 use crate::{Error, Handle, Java, Thread, os};
 
 const SPINS_BEFORE_INFLATING: u32 = 100;
 const MOST_MONITORS: usize = 1 << 26;
 
-struct Monitor {
+pub(super) struct Monitor {
     lock: RawMutex,
     /// The owner's lock word, or zero.
     owner: AtomicU32,
     /// Entries beyond the first.
-    recursions: AtomicU32,
+    pub recursions: AtomicU32,
     hash: AtomicU32,
     /// Threads that are blocked on it or waiting in it, and so need it to survive pauses.
-    users: AtomicU32,
+    pub users: AtomicU32,
     object: AtomicU32,
-    waiters: Mutex<VecDeque<&'static Thread>>,
+    waiters: Mutex<VecDeque<Waiter>>,
+    /// Virtual threads that have given up their carriers until it is released.
+    queued: Mutex<VecDeque<Arc<Ticket>>>,
+}
+
+pub(super) enum Waiter {
+    Mounted(&'static Thread),
+    Unmounted(Arc<Ticket>),
+}
+
+impl Monitor {
+    pub fn try_acquire(&self, thread: &Thread) -> bool {
+        let is_mine = self.lock.try_lock();
+        if is_mine {
+            self.owner.store(thread.header.lock_word.get(), Ordering::Relaxed);
+        }
+        is_mine
+    }
+
+    pub fn release(&self) {
+        self.owner.store(0, Ordering::Relaxed);
+        // SAFETY: the caller owns the monitor, so the lock is held on its behalf.
+        unsafe { self.lock.unlock() };
+        if self.users.load(Ordering::SeqCst) != 0 {
+            let mut queued = self.queued.lock();
+            let mut tickets = std::iter::from_fn(|| queued.pop_front());
+            if let Some(next) = tickets.find(|ticket| ticket.is_queued.swap(false, Ordering::SeqCst)) {
+                next.unblock();
+            }
+        }
+    }
+
+    pub fn enqueue(&self, ticket: Arc<Ticket>) {
+        ticket.is_queued.store(true, Ordering::SeqCst);
+        self.queued.lock().push_back(ticket);
+    }
+
+    pub fn add_waiter(&self, waiter: Waiter) {
+        let mut waiters = self.waiters.lock();
+        if waiters.len() == waiters.capacity() {
+            waiters
+                .retain(|old| !matches!(old, Waiter::Unmounted(ticket) if !ticket.is_waiting.load(Ordering::SeqCst)));
+        }
+        waiters.push_back(waiter);
+    }
+
+    /// Gives false for a waiter that has already left.
+    fn notify(&self, waiter: Waiter) -> bool {
+        match waiter {
+            Waiter::Mounted(thread) => {
+                thread.set_status(Status::Blocked);
+                thread.notified.store(true, Ordering::Release);
+                thread.wake_event.grant();
+            }
+            Waiter::Unmounted(ticket) if ticket.is_waiting.swap(false, Ordering::SeqCst) => ticket.notify(self),
+            Waiter::Unmounted(_) => return false,
+        }
+        true
+    }
 }
 
 struct Indexes {
@@ -70,6 +129,7 @@ fn inflate(object: Handle) -> &'static Monitor {
             users: AtomicU32::new(0),
             object: AtomicU32::new(object.raw().0),
             waiters: Mutex::default(),
+            queued: Mutex::default(),
         };
         if is_locked {
             monitor.lock.lock();
@@ -105,6 +165,7 @@ fn retire(mut keep: impl FnMut(&Monitor) -> bool) {
         let kept = keep(monitor);
         if !kept {
             *monitor.waiters.lock() = VecDeque::new();
+            *monitor.queued.lock() = VecDeque::new();
             free.push(index);
         }
         kept
@@ -182,6 +243,20 @@ impl Thread {
     }
 
     pub fn monitor_enter(&self, object: Handle) {
+        if let Some(monitor) = self.enter_unless_held(object) {
+            self.acquire(monitor, object);
+        }
+    }
+
+    /// For `Service::MonitorEnter`, where a virtual thread can wait without its carrier.
+    pub(crate) fn monitor_enter_for_code(&self, object: Handle) {
+        if self.enter_unless_held(object).is_some_and(|monitor| !self.acquire_unmounted(monitor)) {
+            self.monitor_enter(object);
+        }
+    }
+
+    /// Gives the monitor if another thread has it.
+    fn enter_unless_held(&self, object: Handle) -> Option<&'static Monitor> {
         let mine = self.header.lock_word.get();
         for _ in 0..SPINS_BEFORE_INFLATING {
             let word = object.status().load(Ordering::Acquire);
@@ -190,16 +265,16 @@ impl Thread {
                 break;
             }
             if word == 0 && swap_status(object, 0, mine) || is_mine && swap_status(object, word, word + RECURSION_ONE) {
-                return;
+                return None;
             }
             std::hint::spin_loop();
         }
         let monitor = inflate(object);
         if monitor.owner.load(Ordering::Relaxed) == mine {
             monitor.recursions.fetch_add(1, Ordering::Relaxed);
-        } else {
-            self.acquire(monitor, object);
+            return None;
         }
+        (!monitor.try_acquire(self)).then_some(monitor)
     }
 
     fn acquire(&self, monitor: &Monitor, object: Handle) {
@@ -223,7 +298,7 @@ impl Thread {
         }
         let monitor = self.owned_monitor(object)?;
         match monitor.recursions.load(Ordering::Relaxed) {
-            0 => release(monitor),
+            0 => monitor.release(),
             recursions => monitor.recursions.store(recursions - 1, Ordering::Relaxed),
         }
         Ok(())
@@ -253,17 +328,21 @@ impl Thread {
     /// `Object.wait`.
     pub fn monitor_wait(&self, object: Handle, timeout: Option<Duration>) -> Java<()> {
         let monitor = self.owned_monitor(object)?;
-        if self.take_interrupt() {
+        let was_notified = self.resumed.take();
+        if was_notified != Some(true) && self.take_interrupt() {
             return self.throw_bare(Error::Interrupted);
+        }
+        if was_notified.is_some() || self.wait_unmounted(monitor, timeout) {
+            return Ok(());
         }
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         self.notified.store(false, Ordering::Relaxed);
         monitor.users.fetch_add(1, Ordering::Relaxed);
-        monitor.waiters.lock().push_back(self.as_static());
+        monitor.add_waiter(Waiter::Mounted(self.as_static()));
         let recursions = monitor.recursions.swap(0, Ordering::Relaxed);
         self.blocked_on.set(object.raw());
         self.with_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting }, || {
-            release(monitor);
+            monitor.release();
             self.await_wake(deadline, || self.notified.load(Ordering::Acquire));
         });
         self.blocked_on.set(Ref::NULL);
@@ -272,7 +351,10 @@ impl Thread {
         monitor.users.fetch_sub(1, Ordering::Relaxed);
         // Notifying needs the lock, so the answer is final now. A notified thread keeps its interrupt for later.
         if !self.notified.load(Ordering::Acquire) {
-            monitor.waiters.lock().retain(|&waiter| !std::ptr::eq(waiter, self));
+            monitor
+                .waiters
+                .lock()
+                .retain(|waiter| !matches!(waiter, Waiter::Mounted(thread) if std::ptr::eq(*thread, self)));
             if self.take_interrupt() {
                 return self.throw_bare(Error::Interrupted);
             }
@@ -284,20 +366,10 @@ impl Thread {
     pub fn monitor_notify(&self, object: Handle, all: bool) -> Java<()> {
         self.check_owner(object)?;
         if object.status().load(Ordering::Acquire) & TAG_MASK == INFLATED {
-            let mut waiters = inflate(object).waiters.lock();
-            let count = if all { waiters.len() } else { waiters.len().min(1) };
-            for waiter in waiters.drain(..count) {
-                waiter.set_status(Status::Blocked);
-                waiter.notified.store(true, Ordering::Release);
-                waiter.wake_event.grant();
-            }
+            let monitor = inflate(object);
+            let mut waiters = monitor.waiters.lock();
+            while waiters.pop_front().is_some_and(|waiter| !monitor.notify(waiter) || all) {}
         }
         Ok(())
     }
-}
-
-fn release(monitor: &Monitor) {
-    monitor.owner.store(0, Ordering::Relaxed);
-    // SAFETY: the caller owns the monitor, so the lock is held on its behalf.
-    unsafe { monitor.lock.unlock() };
 }

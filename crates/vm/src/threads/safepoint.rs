@@ -3,8 +3,9 @@
 //! A thread is *running* (in Java or the runtime: it may touch objects) or *safe* (blocked or in native code: it may
 //! not). A pause raises every stack limit and waits until no thread is running. A thread announces that it runs
 //! before it looks for a pause, and a pause is announced before it looks at the threads, so one always sees the other.
+//! Changes of state far outnumber pauses, so where the kernel can, the pause runs the fence for both sides.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering, compiler_fence, fence};
 
 use parking_lot::Mutex;
 
@@ -18,22 +19,45 @@ const SPINS_BEFORE_SLEEP: u32 = 200;
 
 /// Nonzero from the request for a pause to its end.
 static PAUSING: AtomicU32 = AtomicU32::new(0);
+/// Nonzero while a change of state needs its own fence: during a pause, and unless pauses can fence other threads.
+static MUST_FENCE: AtomicU32 = AtomicU32::new(1);
 /// Held for a whole pause.
 static ONE_PAUSE: Mutex<()> = Mutex::new(());
 
+fn membarrier(command: i32) -> bool {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
+}
+
+/// Lets pauses fence the other threads. Call it while the process has one thread: later it takes milliseconds.
+pub fn use_remote_fences() {
+    if membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) {
+        MUST_FENCE.store(0, Ordering::SeqCst);
+    }
+}
+
 impl Thread {
+    /// Announces a state, and tells whether a pause is wanted.
+    #[inline]
+    fn change_state(&self, state: u32) -> bool {
+        self.state.store(state, Ordering::Release);
+        compiler_fence(Ordering::SeqCst);
+        MUST_FENCE.load(Ordering::Acquire) != 0 && {
+            fence(Ordering::SeqCst);
+            PAUSING.load(Ordering::SeqCst) != 0
+        }
+    }
+
     #[inline]
     pub fn enter_safe_state(&self) {
-        self.state.store(SAFE, Ordering::SeqCst);
-        if PAUSING.load(Ordering::SeqCst) != 0 {
+        if self.change_state(SAFE) {
             os::futex_wake_all(&self.state);
         }
     }
 
     #[inline]
     pub fn leave_safe_state(&self) {
-        self.state.store(RUNNING, Ordering::SeqCst);
-        if PAUSING.load(Ordering::SeqCst) != 0 {
+        if self.change_state(RUNNING) {
             self.sit_out_pause();
         }
     }
@@ -98,6 +122,9 @@ pub fn stop_the_world<T>(work: impl FnOnce() -> T) -> T {
             thread.header.stack_limit.store(usize::MAX, Ordering::SeqCst);
         }
         PAUSING.store(1, Ordering::SeqCst);
+        if MUST_FENCE.fetch_add(1, Ordering::SeqCst) == 0 && !membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED) {
+            os::fatal("the kernel no longer allows membarrier");
+        }
         for thread in &threads {
             wait_until_safe(thread);
         }
@@ -107,6 +134,7 @@ pub fn stop_the_world<T>(work: impl FnOnce() -> T) -> T {
             thread.header.stack_limit.store(thread.usual_limit.load(Ordering::Relaxed), Ordering::SeqCst);
         }
         PAUSING.store(0, Ordering::SeqCst);
+        MUST_FENCE.fetch_sub(1, Ordering::SeqCst);
         os::futex_wake_all(&PAUSING);
         result
     })

@@ -3,6 +3,7 @@
 //! A `Thread` is never freed, only reused, so a stale pointer to one can at worst cause a spurious wake-up.
 
 use std::cell::{Cell, RefCell};
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
 use dexel_abi::Ref;
@@ -10,6 +11,7 @@ use dexel_abi::object::status;
 use dexel_abi::thread::ThreadHeader;
 use parking_lot::Mutex;
 
+use super::continuation::Mount;
 use super::event::Event;
 use super::safepoint;
 use crate::metadata::arena::Ptr;
@@ -46,6 +48,10 @@ pub struct Thread {
     pub(crate) defining: RefCell<Vec<(Ptr<Loader>, Symbol)>>,
     /// The classes whose initializers this thread is running.
     pub(crate) initializing: RefCell<Vec<&'static Class>>,
+    /// The innermost continuation that it is running.
+    pub(super) mount: Cell<Option<NonNull<Mount>>>,
+    /// Tells a native method that suspended a continuation that it is running again, and whether it was notified.
+    pub(super) resumed: Cell<Option<bool>>,
     /// Backs the image of `header.resume`.
     pub resume_image: RefCell<Vec<u64>>,
     /// Set while an exception of the runtime's own is being made, so that a second failure cannot recurse.
@@ -63,14 +69,26 @@ unsafe impl Sync for Thread {}
 struct Threads {
     live: Vec<&'static Thread>,
     spare: Vec<&'static Thread>,
-    made: u32,
 }
 
 /// Changed only by a running thread, so it holds still during a pause.
-static THREADS: Mutex<Threads> = Mutex::new(Threads { live: Vec::new(), spare: Vec::new(), made: 0 });
+static THREADS: Mutex<Threads> = Mutex::new(Threads { live: Vec::new(), spare: Vec::new() });
 
 thread_local! {
     static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
+}
+
+/// The last lock word that was handed out, and those that have come back.
+static LOCK_WORDS: Mutex<(u32, Vec<u32>)> = Mutex::new((0, Vec::new()));
+
+/// A status word that names one owner of locks.
+pub(super) fn new_lock_word() -> Option<u32> {
+    let (last, returned) = &mut *LOCK_WORDS.lock();
+    returned.pop().or_else(|| last.checked_add(1 << status::OWNER_SHIFT).inspect(|&next| *last = next))
+}
+
+pub(super) fn give_back_lock_word(word: u32) {
+    LOCK_WORDS.lock().1.push(word);
 }
 
 /// The attached threads.
@@ -86,9 +104,8 @@ impl Thread {
             return Ok(spare);
         }
         let handles = HandleStack::new()?;
-        threads.made += 1;
         let header = ThreadHeader::default();
-        header.lock_word.set(threads.made << status::OWNER_SHIFT);
+        header.lock_word.set(new_lock_word().ok_or(std::io::ErrorKind::OutOfMemory)?);
         Ok(Box::leak(Box::new(Thread {
             header,
             jni_functions: Cell::new(vm().hooks.jni_functions),
@@ -105,6 +122,8 @@ impl Thread {
             scoped_values: Cell::default(),
             defining: RefCell::default(),
             initializing: RefCell::default(),
+            mount: Cell::default(),
+            resumed: Cell::default(),
             resume_image: RefCell::default(),
             making_error: Cell::new(false),
             blocks: Stalls::default(),

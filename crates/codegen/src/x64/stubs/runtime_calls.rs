@@ -99,6 +99,7 @@ fn services(asm: &mut Assembler, stubs: &mut Stubs, runtime: &RuntimeFunctions, 
     asm.mov(S64, RCX, R11);
     call_at_safepoint(asm, runtime.service as usize, resume);
     asm.store(S64, saved(R10), RAX);
+    stubs.leave_service = asm.stub_address();
     restore_registers_and_return(asm);
 
     for service in Service::ALL {
