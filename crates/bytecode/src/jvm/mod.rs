@@ -38,6 +38,8 @@ pub struct Instruction {
 
 const _: () = assert!(size_of::<Instruction>() == 12);
 
+pub const BAD_HANDLER: &str = "Illegal exception table range or handler";
+
 const END: Instruction = Instruction { form: Form::End, marks: 0, operand: 0, second: 0, offset: 0 };
 const NOT_AN_INSTRUCTION: u32 = u32::MAX;
 /// So that the four bytes after any opcode can be read at once.
@@ -71,7 +73,7 @@ impl StackCode {
         self.handlers.clear();
         for entry in code.handlers {
             let index = |offset: u16| {
-                let error = CodeError { offset: offset.into(), message: "Illegal exception table range or handler" };
+                let error = CodeError { offset: offset.into(), message: BAD_HANDLER };
                 self.index_at(offset.into()).filter(|_| entry.start < entry.end).ok_or(error)
             };
             let class = if entry.class == 0 { CATCH_ANY } else { entry.class.into() };

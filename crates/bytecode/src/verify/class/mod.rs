@@ -14,7 +14,7 @@ use dexel_classfile::{ClassFile, CodeAttribute, ConstantPool, Member, access, mu
 use super::relations::Relations;
 use super::types::{Ty, Types};
 use super::{Cause, Checked, Hierarchy, VerifyError, rejected, require};
-use crate::jvm::{StackCode, opcode};
+use crate::jvm::{BAD_HANDLER, StackCode, opcode};
 use crate::{CATCH_ANY, Handler};
 use frame::{Frame, SavedFrames};
 use members::Signatures;
@@ -75,7 +75,11 @@ impl<'a> Verifier<'a> {
         for method in self.class.methods() {
             let Some(code) = method.code(self.pool) else { continue };
             if let Err(error) = self.code.unpack(&code) {
-                return Err(self.locate(*rejected(error.message), &method, &code, error.offset as usize));
+                let cause = match error.message {
+                    BAD_HANDLER => Cause::Malformed(BAD_HANDLER),
+                    message => *rejected(message),
+                };
+                return Err(self.locate(cause, &method, &code, error.offset as usize));
             }
             if let Err(cause) = self.verify_method(&method, &code) {
                 let offset = self.code.instructions[self.at as usize].offset;
