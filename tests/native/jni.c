@@ -133,8 +133,17 @@ NATIVE(jobject, locals) {
         JNI(DeleteLocalRef, outer);
         outer = kept;
     }
+    // Deleting the older of two references must not use up the table.
+    jobject first = outer;
+    int reuses = 0;
+    for (int round = 0; round < 1000; round++) {
+        jobject next = JNI(NewLocalRef, outer);
+        JNI(DeleteLocalRef, outer);
+        outer = next;
+        reuses += next == first;
+    }
     JNI(CallStaticVoidMethod, cls, collect);
-    return outer;
+    return reuses ? outer : NULL;
 }
 
 NATIVE(jint, holdWeakly, jobject object) {

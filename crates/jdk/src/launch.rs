@@ -22,6 +22,7 @@ pub fn launch(launch: Launch) -> ! {
         boot::destroy(thread);
         natives::system::halt(status)
     }
+    dexel_vm::threads::safepoint::use_remote_fences();
     // The first thread's stack cannot be given the size that `-Xss` asks for.
     if !spawn_os_thread(launch.vm.stack_size, run_main_thread, Box::into_raw(Box::new(launch)).cast()) {
         os::fatal("cannot start the main thread");

@@ -41,7 +41,7 @@ impl Env {
     #[inline]
     pub fn enter<R: Answer>(self, work: impl FnOnce(&'static Thread) -> Java<R>) -> R::Raw {
         self.run(|thread| {
-            let earlier = thread.take_exception();
+            let earlier = if thread.has_exception() { thread.take_exception() } else { None };
             let result = work(thread);
             if let Some(earlier) = earlier.filter(|_| !thread.has_exception()) {
                 let _ = thread.throw_object::<()>(earlier);
@@ -58,15 +58,24 @@ pub struct Reference(pub usize);
 
 impl Reference {
     pub const WEAK: usize = 1;
+    pub const GLOBAL: usize = 2;
 
     pub fn is_weak(self) -> bool {
         self.0 & Reference::WEAK != 0
     }
 
+    pub fn is_global(self) -> bool {
+        self.0 & Reference::GLOBAL != 0
+    }
+
+    pub fn slot(self) -> usize {
+        self.0 & !(Reference::WEAK | Reference::GLOBAL)
+    }
+
     /// The object as it is now, without keeping it alive.
     pub fn peek(self) -> Ref {
         // SAFETY: without its tag, a valid reference is null or the address of a slot.
-        unsafe { Handle::from_word(self.0 & !Reference::WEAK) }.raw()
+        unsafe { Handle::from_word(self.slot()) }.raw()
     }
 
     #[inline]
@@ -74,8 +83,8 @@ impl Reference {
         // SAFETY: the tag says which kind of slot this is, and the weak one stays its owner's.
         unsafe {
             match self.is_weak() {
-                true => ManuallyDrop::new(Weak::from_word(self.0 - Reference::WEAK)).get(thread),
-                false => Handle::from_word(self.0),
+                true => ManuallyDrop::new(Weak::from_word(self.slot())).get(thread),
+                false => Handle::from_word(self.slot()),
             }
         }
     }
@@ -102,6 +111,7 @@ pub fn primitive_of(ty: Type, bits: u64) -> Value {
     }
 }
 
+#[inline]
 pub fn is_float(ty: Type) -> bool {
     matches!(ty, Type::Float | Type::Double)
 }
@@ -228,7 +238,7 @@ impl Answer for Handle {
 
     #[inline]
     fn encode(object: Ref, thread: &Thread) -> Reference {
-        Reference(thread.handle(object).to_word())
+        Reference(thread.local_reference(object).to_word())
     }
 }
 

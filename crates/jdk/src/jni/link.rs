@@ -99,6 +99,12 @@ pub fn add_native_prefixes(prefixes: impl Iterator<Item = Vec<u8>>) {
     known.dedup();
 }
 
+/// A native method's name, then what is left as each agent's prefix is taken off.
+pub fn names_of(method: &Method) -> impl Iterator<Item = &'static [u8]> + use<> {
+    let unwrap = |name: &&'static [u8]| PREFIXES.lock().iter().find_map(|prefix| name.strip_prefix(&prefix[..]));
+    std::iter::successors(Some(method.name.bytes()), unwrap)
+}
+
 fn find_function(thread: &Thread, method: &Method, name: &[u8]) -> Java<Option<usize>> {
     let class = method.class();
     let names = function_names(class.name.bytes(), name, method.descriptor.bytes());
@@ -113,12 +119,11 @@ fn find_function(thread: &Thread, method: &Method, name: &[u8]) -> Java<Option<u
             function => return Ok(Some(function)),
         }
     }
-    let unwrapped = PREFIXES.lock().iter().find_map(|prefix| name.strip_prefix(&prefix[..]));
-    unwrapped.map_or(Ok(None), |name| find_function(thread, method, name))
+    Ok(None)
 }
 
 pub fn find_native(thread: &Thread, method: &'static Method) -> Java<Binding> {
-    match find_function(thread, method, method.name.bytes())? {
+    match names_of(method).find_map(|name| find_function(thread, method, name).transpose()).transpose()? {
         Some(function) => Ok(native_call::binding(method, function)),
         None => throw_unsatisfied(thread, method),
     }

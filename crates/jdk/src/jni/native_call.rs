@@ -21,29 +21,39 @@ pub fn binding(method: &Method, function: usize) -> Binding {
     }
     let places = method.argument_types().map(|ty| (placer.place(is_float(ty)) as u16, ty == Type::Ref)).collect();
     let shape = Box::new(Shape { function, word_count: placer.word_count(), places });
-    Binding { function: call, data: Box::into_raw(shape) as usize }
+    let is_plain =
+        !is_float(method.return_type) && shape.places.iter().all(|place| usize::from(place.0) < GENERAL_ARGUMENTS);
+    Binding { function: if is_plain { call::<true> } else { call::<false> }, data: Box::into_raw(shape) as usize }
 }
 
-fn call(thread: &Thread, args: Args) -> Java<Value> {
+/// A plain function takes and gives only general registers.
+fn call<const IS_PLAIN: bool>(thread: &Thread, args: Args) -> Java<Value> {
     let method = args.method();
     // SAFETY: this function is only bound together with a shape, which is never freed.
     let Some(shape) = (unsafe { (args.data() as *const Shape).as_ref() }) else {
         return super::link::throw_unsatisfied(thread, method);
     };
-    let mut words = sysv::zeroed_words(shape.word_count);
-    let words = words.as_mut_slice();
-    words[0] = Env::of(thread).0 as u64;
-    words[1] = method.class().mirror().to_word() as u64;
-    for (index, &(place, is_reference)) in shape.places.iter().enumerate() {
-        words[usize::from(place)] = if is_reference { args.object(index).to_word() as u64 } else { args.word(index) };
-    }
-    let frames = thread.jni_frames.borrow().len();
-    // SAFETY: the words follow the method's descriptor, as the function must.
-    thread.blocking(|| unsafe { sysv::call(shape.function, words.as_mut_ptr(), shape.word_count) });
+    let fill = |words: &mut [u64]| {
+        words[0] = Env::of(thread).0 as u64;
+        words[1] = method.class().mirror().to_word() as u64;
+        for (index, &(place, is_reference)) in shape.places.iter().enumerate() {
+            words[usize::from(place)] =
+                if is_reference { args.object(index).to_word() as u64 } else { args.word(index) };
+        }
+    };
+    let (ty, frames) = (method.return_type, thread.jni_frames.borrow().len());
+    let result = if IS_PLAIN {
+        let mut words = [0; GENERAL_ARGUMENTS];
+        fill(&mut words);
+        // SAFETY: the words follow the method's descriptor, as the function must.
+        thread.blocking(|| unsafe { sysv::call_plain(shape.function, words) })
+    } else {
+        let mut words = sysv::zeroed_words(shape.word_count);
+        fill(&mut words);
+        // SAFETY: as above.
+        thread.blocking(|| unsafe { sysv::call(shape.function, words.as_mut_ptr(), words.len()) });
+        words[if is_float(ty) { GENERAL_ARGUMENTS } else { 0 }]
+    };
     thread.jni_frames.borrow_mut().truncate(frames);
-    if thread.has_exception() {
-        return Err(Thrown);
-    }
-    let ty = method.return_type;
-    Ok(value_of(thread, ty, words[if is_float(ty) { GENERAL_ARGUMENTS } else { 0 }]))
+    if thread.has_exception() { Err(Thrown) } else { Ok(value_of(thread, ty, result)) }
 }

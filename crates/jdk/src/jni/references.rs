@@ -39,13 +39,13 @@ pub extern "C" fn delete_local(env: Env, reference: Reference) {
 }
 
 pub fn new_global(_: &Thread, object: Handle) -> Java<usize> {
-    Ok(object.non_null().map_or(0, |object| Global::new(object).into_word()))
+    Ok(object.non_null().map_or(0, |object| Global::new(object).into_word() + Reference::GLOBAL))
 }
 
 pub fn delete_global(_: &Thread, reference: Reference) -> Java<()> {
-    if Global::is_word(reference.0) {
+    if reference.is_global() {
         // SAFETY: it came from `new_global`, and C code deletes it once.
-        drop(unsafe { Global::from_word(reference.0) });
+        drop(unsafe { Global::from_word(reference.slot()) });
     }
     Ok(())
 }
@@ -57,7 +57,7 @@ pub fn new_weak(_: &Thread, object: Handle) -> Java<usize> {
 pub fn delete_weak(_: &Thread, reference: Reference) -> Java<()> {
     if reference.is_weak() {
         // SAFETY: it came from `new_weak`, and C code deletes it once.
-        drop(unsafe { Weak::from_word(reference.0 - Reference::WEAK) });
+        drop(unsafe { Weak::from_word(reference.slot()) });
     }
     Ok(())
 }
@@ -70,7 +70,7 @@ pub fn kind(_: &Thread, reference: Reference) -> Java<i32> {
     Ok(match reference.0 {
         0 => jobjectRefType::JNIInvalidRefType,
         _ if reference.is_weak() => jobjectRefType::JNIWeakGlobalRefType,
-        word if Global::is_word(word) => jobjectRefType::JNIGlobalRefType,
+        _ if reference.is_global() => jobjectRefType::JNIGlobalRefType,
         _ => jobjectRefType::JNILocalRefType,
     } as i32)
 }

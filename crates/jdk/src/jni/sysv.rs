@@ -42,6 +42,16 @@ impl Placer {
     }
 }
 
+/// # Safety
+/// The function must take and give only general registers, and these must be what it expects.
+#[inline]
+pub unsafe fn call_plain(function: usize, [a, b, c, d, e, f]: [u64; GENERAL_ARGUMENTS]) -> u64 {
+    // SAFETY: a function ignores the registers that it has no parameters for.
+    unsafe {
+        std::mem::transmute::<usize, extern "C" fn(u64, u64, u64, u64, u64, u64) -> u64>(function)(a, b, c, d, e, f)
+    }
+}
+
 /// Calls `function` with `count` words. The first two words of each kind of register then hold the results.
 ///
 /// # Safety

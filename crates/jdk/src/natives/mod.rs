@@ -65,8 +65,8 @@ const TABLES: &[Table] = &[
 /// Methods that have code, but that only the VM can do right.
 const REPLACEMENTS: &[Table] = &[module_image::REPLACEMENTS, objects::REPLACEMENTS];
 
-fn find(tables: &[Table], method: &Method) -> Option<NativeFn> {
-    let (name, descriptor) = (method.name.bytes(), method.descriptor.bytes());
+fn find(tables: &[Table], method: &Method, name: &[u8]) -> Option<NativeFn> {
+    let descriptor = method.descriptor.bytes();
     let is_key = |key: &&str| key.as_bytes().strip_prefix(name).is_some_and(|rest| descriptor.starts_with(rest));
     let classes =
         tables.iter().copied().flatten().filter(|(names, _)| names.iter().any(|name| method.class().name.is(name)));
@@ -74,14 +74,20 @@ fn find(tables: &[Table], method: &Method) -> Option<NativeFn> {
 }
 
 pub(crate) fn find_native(thread: &Thread, method: &'static Method) -> Java<Binding> {
-    match method.class().loader().is_boot().then(|| find(TABLES, method)).flatten() {
+    match method
+        .class()
+        .loader()
+        .is_boot()
+        .then(|| crate::jni::names_of(method).find_map(|name| find(TABLES, method, name)))
+        .flatten()
+    {
         Some(function) => Ok(Binding { function, data: 0 }),
         None => crate::jni::find_native(thread, method),
     }
 }
 
 pub(crate) fn find_replacement(method: &Method) -> Option<NativeFn> {
-    find(REPLACEMENTS, method)
+    find(REPLACEMENTS, method, method.name.bytes())
 }
 
 /// An argument that is not null: reading a null one throws `NullPointerException`.

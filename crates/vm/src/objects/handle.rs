@@ -1,6 +1,6 @@
 //! How Rust code holds objects: through slots that the collector knows, never by a bare reference.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ptr;
 
 use dexel_abi::Ref;
@@ -66,6 +66,8 @@ impl Handle {
 pub struct HandleStack {
     base: usize,
     top: Cell<usize>,
+    /// Slots that C code deleted below the top, each with its `Thread::local_context`. Some are out of date.
+    holes: RefCell<Vec<(usize, (usize, usize))>>,
 }
 
 /// A height of the handle stack.
@@ -75,7 +77,7 @@ pub struct HandleMark(usize);
 impl HandleStack {
     pub(crate) fn new() -> std::io::Result<HandleStack> {
         let base = os::map_anywhere(LOCAL_SLOTS * size_of::<Ref>())?;
-        Ok(HandleStack { base, top: Cell::new(base) })
+        Ok(HandleStack { base, top: Cell::new(base), holes: RefCell::default() })
     }
 
     pub(crate) fn clear(&self) {
@@ -143,6 +145,34 @@ impl Thread {
                 stack.top.set(stack.top.get() - size_of::<Ref>());
             }
         }
+        if self.is_local_handle(handle) {
+            stack.holes.borrow_mut().push((handle.to_word(), self.local_context()));
+        }
+    }
+
+    /// Tells apart the native calls and local frames that are open.
+    fn local_context(&self) -> (usize, usize) {
+        (self.header.last_frame.get(), self.jni_frames.borrow().len())
+    }
+
+    /// A handle for C code. It takes the place of a deleted one, so that a loop which deletes in any order stays small.
+    #[inline]
+    pub fn local_reference(&self, reference: Ref) -> Handle {
+        let mut holes = self.handles.holes.borrow_mut();
+        while let Some(&(slot, context)) = holes.last().filter(|_| !reference.is_null()) {
+            let hole = Handle(slot as *const Ref);
+            let is_free = self.is_local_handle(hole) && hole.is_null();
+            if is_free && context != self.local_context() {
+                break;
+            }
+            holes.pop();
+            if is_free {
+                // SAFETY: the slot is below the top, where only a deleted handle is null.
+                unsafe { (slot as *mut Ref).write(reference) };
+                return hole;
+            }
+        }
+        self.handle(reference)
     }
 }
 
@@ -176,10 +206,6 @@ impl SlotPool {
         self.free.push(slot);
     }
 
-    fn holds(&self, slot: usize) -> bool {
-        self.slabs.iter().any(|&slab| (slab..slab + 4 * SLAB_SLOTS).contains(&slot))
-    }
-
     pub(crate) fn visit(&mut self, visit: &mut dyn FnMut(&mut Ref)) {
         for &slab in &self.slabs {
             // SAFETY: slabs are never freed, and the world is stopped.
@@ -211,11 +237,6 @@ macro_rules! pooled_handle {
             pub unsafe fn from_word(word: usize) -> $name {
                 $name(word)
             }
-
-            /// Whether `word` came from `into_word` of this type.
-            pub fn is_word(word: usize) -> bool {
-                $pool.lock().holds(word)
-            }
         }
 
         impl Drop for $name {
@@ -244,6 +265,10 @@ impl Global {
 }
 
 impl Weak {
+    pub fn is_cleared(&self) -> bool {
+        Handle(self.0 as *const Ref).is_null()
+    }
+
     pub fn get(&self, thread: &Thread) -> Handle {
         thread.revive(Handle(self.0 as *const Ref).raw())
     }
