@@ -10,7 +10,7 @@ use dexel_abi::memory::card;
 use parking_lot::Mutex;
 
 use crate::memory::{self, BLOCK, IMAGE_AREA, PAGE};
-use crate::plan::{Collector, Daemon, Errand, Plan};
+use crate::plan::{Collector, Daemon, Errand, Failure, Plan};
 use crate::space::Spaces;
 use crate::tables::bitmap::{STARTS, WORD_SPAN};
 use crate::tables::blocks::{Block, State};
@@ -76,7 +76,7 @@ pub struct Heap {
     pub(crate) collector_wanted: AtomicBool,
     pub(crate) daemon: Daemon,
     /// Held by the mutator that is collecting for a failed allocation.
-    pub(crate) allocation_turn: Mutex<()>,
+    pub(crate) allocation_turn: Mutex<Failure>,
     /// The barrier's log, on its way to the marker.
     pub(crate) overwritten: Mutex<Vec<Ref>>,
     pub(crate) pinned: Mutex<Vec<Ref>>,

@@ -16,7 +16,9 @@ use dexel_abi::object::{
 use crate::memory::GRANULE;
 
 pub const SLOT: usize = size_of::<Ref>();
-const GROUP: usize = 8;
+const GROUP: usize = 16;
+/// The lowest reference to an object.
+pub const NOT_NULL: Ref = Ref(1);
 
 #[inline(always)]
 fn word_at(address: usize) -> &'static AtomicU32 {
@@ -53,18 +55,25 @@ impl Slots {
         (0..self.count).map(move |index| Slot(self.first + index * SLOT))
     }
 
-    /// Splits off the last few slots, if there are enough to make a group.
+    /// Visits the slots, last first, but skips groups that hold nothing as high as `lowest`. The test of a group
+    /// compiles to a few vector instructions.
     #[inline(always)]
-    pub fn split_group(&mut self) -> Option<Slots> {
-        self.count = self.count.checked_sub(GROUP)?;
-        Some(Slots { first: self.first + self.count * SLOT, count: GROUP })
+    pub fn for_each_from(mut self, lowest: Ref, mut visit: impl FnMut(Slot)) {
+        while self.count > 0 {
+            let count = self.count.min(GROUP);
+            self.count -= count;
+            let group = Slots { first: self.first + self.count * SLOT, count };
+            if count < GROUP || group.reaches(lowest) {
+                for slot in group.iter().rev() {
+                    visit(slot);
+                }
+            }
+        }
     }
 
-    /// Whether a group holds a reference of at least `lowest`. Compiles to a few vector instructions.
     #[inline(always)]
-    pub fn reaches(self, lowest: Ref) -> bool {
-        // SAFETY: the slots lie in an object. Another collector thread may be updating one that is at least `lowest`,
-        // and then it does not matter which value is seen.
+    fn reaches(self, lowest: Ref) -> bool {
+        // SAFETY: the slots lie in an object. Another thread may be storing into one, and then either value will do.
         let group = unsafe { (self.first as *const [u32; GROUP]).read() };
         group.iter().fold(false, |found, &reference| found | (reference >= lowest.0))
     }
@@ -173,28 +182,24 @@ impl Object {
         Slot(self.address + REFERENT_OFFSET)
     }
 
-    /// Visits every slot that lies in `range`, the referent included.
+    /// Visits the slots that lie in `range`, the referent included. It may skip those below `lowest`.
     #[inline(always)]
-    pub fn for_each_slot_within(self, range: &Range<usize>, mut visit: impl FnMut(Slot)) {
+    pub fn for_each_slot_within(self, range: &Range<usize>, lowest: Ref, mut visit: impl FnMut(Slot)) {
         self.for_each_field(|slot| {
             if range.contains(&slot.0) {
                 visit(slot);
             }
         });
         match self.tail() {
-            Tail::Slots(slots) => {
-                for slot in slots.within(range).iter() {
-                    visit(slot);
-                }
-            }
+            Tail::Slots(slots) => slots.within(range).for_each_from(lowest, visit),
             Tail::Referent(slot) if range.contains(&slot.0) => visit(slot),
             _ => {}
         }
     }
 
     #[inline(always)]
-    pub fn for_each_slot(self, visit: impl FnMut(Slot)) {
-        self.for_each_slot_within(&(0..usize::MAX), visit);
+    pub fn for_each_slot(self, lowest: Ref, visit: impl FnMut(Slot)) {
+        self.for_each_slot_within(&(0..usize::MAX), lowest, visit);
     }
 }
 

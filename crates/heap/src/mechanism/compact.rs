@@ -8,7 +8,7 @@ use dexel_abi::Ref;
 use super::sweep::keep_marked;
 use crate::Placement;
 use crate::memory::{BLOCK, GRANULE};
-use crate::object::{Census, Object, Slot, slide_objects};
+use crate::object::{Census, NOT_NULL, Object, Slot, slide_objects};
 use crate::space::Spaces;
 use crate::tables::bitmap::{MARKS, STARTS, WORD_SPAN, addresses_in, bits_below};
 use crate::tables::blocks::Block;
@@ -117,11 +117,20 @@ impl Compaction {
         }
     }
 
+    #[inline]
+    pub fn update_object(&self, object: Object) {
+        object.for_each_slot(
+            NOT_NULL,
+            #[inline(always)]
+            |slot| self.update(slot),
+        );
+    }
+
     /// Updates the slots of a block's marked objects.
     pub fn update_block(&self, block: Block) {
         for card in block.range().step_by(WORD_SPAN) {
             for address in addresses_in(card, STARTS.word(card) & MARKS.word(card)) {
-                Object::at(address).for_each_slot(|slot| self.update(slot));
+                self.update_object(Object::at(address));
             }
         }
     }

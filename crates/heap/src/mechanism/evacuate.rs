@@ -243,9 +243,11 @@ impl<'a> Evacuator<'a> {
 
     #[inline(always)]
     fn consider_all(&mut self, slots: Slots, tenured: bool) {
-        for slot in slots.iter().rev() {
-            self.consider(slot, tenured);
-        }
+        slots.for_each_from(
+            self.evacuation.lowest,
+            #[inline(always)]
+            |slot| self.consider(slot, tenured),
+        );
     }
 
     #[inline(always)]
@@ -270,20 +272,9 @@ impl<'a> Evacuator<'a> {
         );
         match object.tail() {
             Tail::None => {}
-            Tail::Slots(slots) => self.consider_sparse(slots.within(&card), true),
+            Tail::Slots(slots) => self.consider_all(slots.within(&card), true),
             Tail::Referent(slot) => self.consider(slot, true),
         }
-    }
-
-    /// For slots of which few are likely to matter.
-    #[inline]
-    fn consider_sparse(&mut self, mut slots: Slots, tenured: bool) {
-        while let Some(group) = slots.split_group() {
-            if group.reaches(self.evacuation.lowest) {
-                self.consider_all(group, tenured);
-            }
-        }
-        self.consider_all(slots, tenured);
     }
 
     #[inline(never)]
@@ -312,7 +303,7 @@ impl<'a> Tracer for Evacuator<'a> {
                     budget -= 1;
                 }
                 Some((task, Some(slots))) => {
-                    self.consider_sparse(slots, task.flag());
+                    self.consider_all(slots, task.flag());
                     budget = budget.saturating_sub(PIECE / 16);
                 }
                 None if self.scan_more_cards() => budget = budget.saturating_sub(CARD_BATCH * 8),

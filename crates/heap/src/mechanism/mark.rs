@@ -7,7 +7,7 @@ use dexel_abi::Ref;
 use super::references::Discovery;
 use super::trace::{PIECE, Task, Tracer};
 use crate::memory::{MOVABLE_AREA, prefetch};
-use crate::object::{Object, Slot, Slots, Tail};
+use crate::object::{NOT_NULL, Object, Slot, Slots, Tail};
 use crate::tables::bitmap::{MARKS, marked_extent};
 use crate::tables::is_old;
 
@@ -48,9 +48,11 @@ impl Marker {
 
     #[inline(always)]
     fn shade_all(&mut self, slots: Slots) {
-        for slot in slots.iter().rev() {
-            self.shade(slot.load());
-        }
+        slots.for_each_from(
+            NOT_NULL,
+            #[inline(always)]
+            |slot| self.shade(slot.load()),
+        );
     }
 
     #[inline(always)]

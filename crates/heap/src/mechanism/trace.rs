@@ -10,7 +10,7 @@ use super::crew::{Crew, spin_until};
 use crate::object::{SLOT, Slot, Slots};
 
 /// Long arrays are traced in pieces of this many slots, so that threads can share them.
-pub const PIECE: usize = 256;
+pub const PIECE: usize = 512;
 /// The tasks between two looks at whether another thread needs work.
 const STINT: usize = 256;
 /// Waking a helper costs about as much as this many tasks.

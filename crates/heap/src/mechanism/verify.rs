@@ -39,7 +39,7 @@ impl Verifier {
             scanned += 1;
             let object = Object::of(reference);
             self.reach(object.shape.keeps_alive, &"the class of an object");
-            object.for_each_slot(|slot| self.check_slot(reference, slot));
+            object.for_each_slot(Ref::NULL, |slot| self.check_slot(reference, slot));
         }
         self.found.iter().for_each(|object| VERIFIED.set_word(object.address(), 0));
     }

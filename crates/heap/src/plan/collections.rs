@@ -14,7 +14,7 @@ use crate::mechanism::references::{self, Discovery};
 use crate::mechanism::sweep;
 use crate::mechanism::trace::{self, Tracer};
 use crate::memory::{MIB, MOVABLE_AREA};
-use crate::object::{Census, Object};
+use crate::object::{Census, NOT_NULL, Object};
 use crate::tables::bitmap::STARTS;
 use crate::tables::blocks::{Block, State};
 use crate::tables::cards::{self, Card};
@@ -80,9 +80,7 @@ impl Pause<'_> {
         let live = self.heap.spaces.lock().old_occupancy();
         let sample = OldSample { live, growth: 0, duration: record.started.elapsed() };
         self.collector.old = OldSizing::after(&self.heap.options, self.collector.old_capacity(self.heap), sample);
-        if whole != Whole::MarkSweep {
-            self.collector.compacted_size = live;
-        }
+
         self.conclude(record, false);
     }
 
@@ -149,7 +147,7 @@ impl Pause<'_> {
             whole_heap,
             discovery,
             mark_promoted,
-            lowest: Ref::NULL,
+            lowest: NOT_NULL,
             cards,
             next_card: 0.into(),
         }
@@ -236,9 +234,9 @@ impl Pause<'_> {
         heap.runtime.sweep_weak_roots(false, &mut |object| Some(compaction.forward(object)));
         self.collector.crew.for_each(&all, |&block| compaction.update_block(block));
         let mut spaces = heap.spaces.lock();
-        self.collector.crew.for_each(&spaces.large.old, |large| {
-            Object::of(large.reference()).for_each_slot(|slot| compaction.update(slot))
-        });
+        self.collector
+            .crew
+            .for_each(&spaces.large.old, |large| compaction.update_object(Object::of(large.reference())));
         self.collector.remembered.take_dirty(&spaces);
         for card in self.collector.remembered.immune_cards() {
             card.for_each_slot(|slot| compaction.update(slot));

@@ -15,7 +15,15 @@ use crate::{Cause, Heap};
 
 /// A smaller heap is not worth a thread that warms blocks and watches for idleness.
 const WORTH_A_THREAD: usize = 16 * MIB;
+const AMPLE_ROOM: usize = 16 * MIB;
 const SHORTEST_USEFUL_SLEEP: Duration = Duration::from_millis(1);
+
+/// The last time that the ladder found no room.
+#[derive(Default)]
+pub struct Failure {
+    pauses: u64,
+    room: usize,
+}
 
 impl Heap {
     /// Collects until the request fits, and answers false if it never does. `pauses` is the count from before it failed.
@@ -25,14 +33,20 @@ impl Heap {
         if turn.is_none() {
             self.runtime.blocking(&mut || turn = Some(self.allocation_turn.lock()));
         }
+        let mut failure = turn.expect("the runtime runs the wait");
         if self.pauses.load(Relaxed) != pauses {
-            return true;
+            // A thread that has waited through the whole ladder shares its verdict.
+            return failure.pauses <= pauses || request.bytes.max(BLOCK) <= failure.room;
         }
-        let (fits, reserve) = self.pause(|pause| {
+        let (fits, room, reserve) = self.pause(|pause| {
             let fits = self.pauses.load(Relaxed) != pauses || pause.climb(request);
-            (fits, pause.collector.reserve(self))
+            let room = self.limit().saturating_sub(self.spaces.lock().footprint());
+            (fits, room, pause.collector.reserve(self))
         });
-        drop(turn);
+        if !fits {
+            *failure = Failure { pauses: self.pauses.load(Relaxed), room };
+        }
+        drop(failure);
         self.tidy(reserve);
         fits
     }
@@ -127,14 +141,19 @@ impl Pause<'_> {
         let heap = self.heap;
         let fits = |slack| heap.spaces.lock().has_room(request, slack);
         // With less than this to spare, the cheap steps would come round again at once.
-        let comfortable = || fits(heap.limit() / 64);
+        let ample = (heap.limit() / 64).min(AMPLE_ROOM);
+        let (tight, cycle_was_running) = (self.collector.tight, self.collector.cycle.is_some());
+        let comfortable = || fits(if tight { 0 } else { ample });
         let rungs: [&dyn Fn(&mut Pause); 4] = [
             &|pause| pause.collect_routinely(!heap.plan.has_young_pauses && !comfortable()),
-            &|pause| pause.finish_cycle(),
+            &|pause| {
+                if cycle_was_running {
+                    pause.finish_cycle();
+                }
+            },
             &|pause| {
                 let already_compacted = !heap.plan.concurrent && heap.plan.whole == heap.most_thorough();
-                let grown = heap.spaces.lock().old_occupancy() > pause.collector.compacted_size + heap.limit() / 256;
-                if !already_compacted && (grown || !fits(0)) {
+                if !already_compacted && !tight {
                     pause.collect_whole(Cause::Allocation, heap.most_thorough());
                 }
             },
@@ -150,6 +169,7 @@ impl Pause<'_> {
             rung(self);
             comfortable()
         }) || fits(0);
+        self.collector.tight |= heap.spaces.lock().footprint() + ample + BLOCK > heap.limit();
         let bytes = request.bytes;
         if !found {
             self.collector.emergency = true;

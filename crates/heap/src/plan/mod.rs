@@ -16,6 +16,7 @@ use self::concurrent::Cycle;
 #[cfg(test)]
 pub use self::concurrent::Progress;
 pub use self::daemon::{Daemon, Errand};
+pub use self::ladder::Failure;
 use self::sizing::{OldSizing, YoungSizing};
 use crate::log::{Log, Record};
 use crate::mechanism::crew::{Crew, spin_until};
@@ -78,8 +79,8 @@ pub struct Collector {
     emergency: bool,
     /// The bytes that the last young pause left in survivor blocks.
     survivor_bytes: usize,
-    /// The old space's occupancy after its last compaction.
-    compacted_size: usize,
+    /// Whether even compacting has left the heap all but full. Doing that again would be in vain.
+    tight: bool,
 }
 
 impl Collector {
@@ -100,7 +101,7 @@ impl Collector {
                 log,
                 emergency: false,
                 survivor_bytes: 0,
-                compacted_size: 0,
+                tight: false,
             },
             spaces,
         ))
@@ -176,6 +177,7 @@ impl Collector {
         let mut spaces = heap.spaces.lock();
         let limit = heap.limit();
         self.emergency &= spaces.footprint() + 2 * EMERGENCY_ROOM > limit;
+        self.tight &= spaces.footprint() + limit / 16 > limit;
         spaces.limit = limit + if self.emergency { EMERGENCY_ROOM } else { 0 };
         spaces.allowance = match self.cycle {
             _ if heap.plan.has_young_pauses => self.young.allowance(),

@@ -13,7 +13,7 @@ use super::bitmap::{MARKS, STARTS, WORD_SPAN, addresses_in};
 use super::blocks::Block;
 use super::byte_at;
 use crate::memory::{self, IMAGE_AREA};
-use crate::object::{Object, Slot};
+use crate::object::{NOT_NULL, Object, Slot};
 
 pub const CARD: usize = 1 << CARD_SHIFT;
 const _: () = assert!(CARD == WORD_SPAN);
@@ -126,7 +126,7 @@ impl Card {
 
     pub fn for_each_slot(self, mut visit: impl FnMut(Slot)) {
         let found = self.locate();
-        found.objects().for_each(|object| object.for_each_slot_within(&found.range(), &mut visit));
+        found.objects().for_each(|object| object.for_each_slot_within(&found.range(), NOT_NULL, &mut visit));
     }
 }
 

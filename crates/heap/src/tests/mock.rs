@@ -217,7 +217,7 @@ pub fn id_of(object: Ref) -> u32 {
 /// The object's slots in address order. A reference object's referent is the first.
 pub fn slots_of(object: Ref) -> Vec<Slot> {
     let mut slots = Vec::new();
-    Object::of(object).for_each_slot(|slot| slots.push(slot));
+    Object::of(object).for_each_slot(Ref::NULL, |slot| slots.push(slot));
     slots.sort_by_key(|slot| slot.0);
     slots
 }
