@@ -32,6 +32,8 @@ names! {
         string_builder "Ljava/lang/StringBuilder;",
         string_buffer "Ljava/lang/StringBuffer;",
         objects "Ljava/util/Objects;",
+        boolean "Z",
+        system "Ljava/lang/System;",
         int_array "[I",
         annotation_default "Ldalvik/annotation/AnnotationDefault;",
         enclosing_class "Ldalvik/annotation/EnclosingClass;",

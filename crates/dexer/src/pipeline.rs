@@ -141,7 +141,7 @@ impl Worker {
         }
         for method in additions.methods {
             let holder = Class::new(job.items.method(method.id).class, 0, None);
-            self.compiler.enter_class(&holder);
+            self.compiler.enter_class(job, &holder);
             converted.foreign_methods.push(self.compile_method(job, method)?);
         }
         Ok(converted)
@@ -151,7 +151,7 @@ impl Worker {
         if job.options.is_release() {
             static_values::extract(job, &mut class);
         }
-        self.compiler.enter_class(&class);
+        self.compiler.enter_class(job, &class);
         let mut methods = Vec::with_capacity(class.methods.len());
         for method in class.methods.drain(..) {
             methods.push(self.compile_method(job, method)?);

@@ -1,5 +1,6 @@
 //! Moves the constants that a class initializer stores first into the fields' static values.
 
+use crate::backend::CLASS_INITIALIZER;
 use crate::job::Job;
 use dexel_bytecode::{CodeBuf, Insn, Op, Type};
 use dexel_dexfile::access;
@@ -14,8 +15,8 @@ enum Known {
 
 /// Walks the initializer for as long as it is straight code that runs no other, so nothing can see a field early.
 pub(crate) fn extract(job: &Job<'_>, class: &mut Class<CodeBuf>) {
-    let initializer = access::STATIC | access::CONSTRUCTOR;
-    let Some(position) = class.methods.iter().position(|method| method.access & initializer == initializer) else {
+    let Some(position) = class.methods.iter().position(|method| method.access & CLASS_INITIALIZER == CLASS_INITIALIZER)
+    else {
         return;
     };
     let Some(code) = class.methods[position].code.as_mut().filter(|code| code.handlers.is_empty()) else { return };

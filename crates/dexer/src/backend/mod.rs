@@ -18,11 +18,13 @@ use dexel_ir::{Access, Body, Context, Debugging, Environment, Field, Site};
 use hashbrown::HashMap;
 use quirks::Quirks;
 
+/// The flags that only `<clinit>` has together.
+pub(crate) const CLASS_INITIALIZER: u32 = access::STATIC | access::CONSTRUCTOR;
+
 /// Keep one for each thread: compiling then allocates little but its result.
 #[derive(Default)]
 pub(crate) struct Compiler {
-    /// The access flags of the fields of the class being compiled.
-    fields: HashMap<FieldId, u32>,
+    fields: HashMap<FieldId, OwnField>,
     pinned: Vec<bool>,
     stops: Vec<bool>,
     optimizer: Context,
@@ -32,23 +34,39 @@ pub(crate) struct Compiler {
     machine: machine::Machine,
 }
 
+/// A field of the class being compiled.
+struct OwnField {
+    access: u32,
+    /// How many instructions of the class store into it, if it is static. One outside the initializer counts double.
+    stores: u32,
+}
+
+impl OwnField {
+    fn is_set_once(&self) -> bool {
+        self.access & access::FINAL != 0 && self.stores == 1
+    }
+}
+
 /// The method being compiled.
 struct Subject<'a> {
     method: MethodId,
     body: &'a CodeBuf,
     has_receiver: bool,
-    has_monitors: bool,
-    /// Static final fields keep their values while it runs.
-    trusts_statics: bool,
+    is_class_initializer: bool,
     is_debug: bool,
     quirks: Quirks,
-    fields: &'a HashMap<FieldId, u32>,
+    fields: &'a HashMap<FieldId, OwnField>,
     /// In a debug build: for each register, whether a variable lives in it; for each instruction, whether it starts a line.
     pinned: &'a [bool],
     stops: &'a [bool],
 }
 
 impl Subject<'_> {
+    /// While a lock is held, the verifier wants a handler on all that can throw, so nothing of that kind can be added.
+    fn has_monitors(&self) -> bool {
+        self.body.insns.iter().any(|insn| insn.op == Op::MonitorEnter)
+    }
+
     fn line(&self, source: u32) -> u32 {
         self.body.offsets[source as usize]
     }
@@ -56,16 +74,8 @@ impl Subject<'_> {
 
 impl Environment for Subject<'_> {
     fn field(&self, _: Site, insn: &Insn) -> Option<Field> {
-        let flags = *self.fields.get(&FieldId(insn.c))?;
-        let immutable =
-            self.trusts_statics && flags & (access::STATIC | access::FINAL) == access::STATIC | access::FINAL;
-        Some(Field::plain(Access {
-            field: insn.c,
-            offset: 0,
-            ty: insn.ty,
-            volatile: flags & access::VOLATILE != 0,
-            immutable,
-        }))
+        let volatile = self.fields.get(&FieldId(insn.c))?.access & access::VOLATILE != 0;
+        Some(Field::plain(Access { field: insn.c, offset: 0, ty: insn.ty, volatile, immutable: false }))
     }
 
     fn debugging(&self) -> Option<Debugging<'_>> {
@@ -75,9 +85,22 @@ impl Environment for Subject<'_> {
 
 impl Compiler {
     /// Call it before compiling a class's methods.
-    pub fn enter_class(&mut self, class: &Class<CodeBuf>) {
+    pub fn enter_class(&mut self, job: &Job<'_>, class: &Class<CodeBuf>) {
         self.fields.clear();
-        self.fields.extend(class.fields.iter().map(|field| (field.id, field.access)));
+        self.fields.extend(class.fields.iter().map(|field| (field.id, OwnField { access: field.access, stores: 0 })));
+        // `System.setOut` changes a final field.
+        if class.ty == job.names.system
+            || class.fields.iter().all(|field| field.access & access::STATIC == 0 || field.value.is_some())
+        {
+            return;
+        }
+        for method in &class.methods {
+            for store in method.code.iter().flat_map(|code| &code.insns).filter(|insn| insn.op == Op::PutStatic) {
+                if let Some(field) = self.fields.get_mut(&FieldId(store.c)) {
+                    field.stores += if method.access & CLASS_INITIALIZER == CLASS_INITIALIZER { 1 } else { 2 };
+                }
+            }
+        }
     }
 
     pub fn compile(&mut self, job: &Job<'_>, method: MethodId, flags: u32, body: &CodeBuf) -> Result<Code> {
@@ -85,17 +108,12 @@ impl Compiler {
         if is_debug {
             self.prepare_debugging(body);
         }
-        let (mut has_monitors, mut writes_statics) = (false, false);
-        for insn in &body.insns {
-            has_monitors |= insn.op == Op::MonitorEnter;
-            writes_statics |= insn.op == Op::PutStatic;
-        }
+
         let subject = Subject {
             method,
             body,
             has_receiver: flags & access::STATIC == 0,
-            has_monitors,
-            trusts_statics: !writes_statics,
+            is_class_initializer: flags & CLASS_INITIALIZER == CLASS_INITIALIZER,
             is_debug,
             quirks: Quirks::below(job.options.min_api),
             fields: &self.fields,

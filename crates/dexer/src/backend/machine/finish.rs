@@ -92,6 +92,10 @@ impl Finisher<'_> {
             source = insn.source;
             self.push(&insn, label);
         }
+        // Some runtimes never poll for suspension in a goto to itself.
+        if next == label && block.insns.is_empty() {
+            self.machine.assembler.instructions.push(Instruction::new(Opcode::NOP, []));
+        }
         if next != following && next != NONE {
             let instruction =
                 self.lone_return(next).unwrap_or(Instruction::new(Opcode::GOTO, []).with_literal(next.into()));
@@ -113,7 +117,7 @@ impl Finisher<'_> {
         if matches!(multiply.opcode(), O::MUL_LONG | O::MUL_LONG_2ADDR)
             && matches!(add.opcode(), O::ADD_LONG | O::ADD_LONG_2ADDR | O::SUB_LONG | O::SUB_LONG_2ADDR)
             && multiply.writes & add.reads != 0
-            && !self.subject.has_monitors
+            && !self.subject.has_monitors()
         {
             let mut instruction = Instruction::new(O::INVOKE_STATIC_RANGE, [multiply.instruction.registers[1]]);
             (instruction.count, instruction.index) = (2, job.names.long_signum.0);

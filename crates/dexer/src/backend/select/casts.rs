@@ -128,7 +128,7 @@ impl Selector<'_, '_> {
 
     /// The type to cast a returned value to, if it may be of a platform class that the device lacks.
     pub(super) fn cast_before_return(&self, value: NodeId) -> Option<TypeId> {
-        if !self.quirks.faulty_unresolved_return || self.graph[value].ty != Type::Ref || self.subject.has_monitors {
+        if !self.quirks.faulty_unresolved_return || self.graph[value].ty != Type::Ref {
             return None;
         }
         let items = self.job.items;
@@ -138,6 +138,7 @@ impl Selector<'_, '_> {
         };
         let sources =
             if self.graph[value].op == Op::Phi { self.graph.inputs(value) } else { std::slice::from_ref(&value) };
-        (wanted != self.job.names.object && sources.iter().any(is_newer)).then_some(wanted)
+        (wanted != self.job.names.object && sources.iter().any(is_newer) && !self.subject.has_monitors())
+            .then_some(wanted)
     }
 }

@@ -36,7 +36,8 @@ impl<'a> Selector<'a, '_> {
         let labels = successors.iter().map(|successor| successor.0);
         let mut anchor = self.lir.ops.len();
         match graph[node].op {
-            Op::Goto => self.select_goto(successors[0]),
+            Op::Goto => self.select_goto(block, None),
+            Op::If(Test::Compare(condition)) if self.select_boolean_choice(node, condition) => {}
             Op::Try => {
                 self.lir.ops[last_start..].iter_mut().for_each(|op| op.covered = true);
                 if last_start == self.lir.ops.len() {
@@ -88,20 +89,54 @@ impl<'a> Selector<'a, '_> {
         };
     }
 
-    fn select_goto(&mut self, target: BlockId) {
-        let graph = self.graph;
+    /// Selects `b ? 1 : 0` and `b ? 0 : 1`, where `b` is a `boolean`, without the branch.
+    fn select_boolean_choice(&mut self, node: NodeId, condition: Cond) -> bool {
+        let (graph, tested) = (self.graph, self.graph.input(node, 0));
+        let [taken, other] = [0, 1].map(|side| graph[self.block].successors[side]);
+        let only_goto = |side: BlockId| matches!(graph[side].nodes[..], [only] if graph[only].op == Op::Goto);
+        if !(only_goto(taken) && only_goto(other) && graph[taken].successors == graph[other].successors) {
+            return false;
+        }
+        let join = graph[taken].successors[0];
+        let mut differing = self.phi_inputs(taken, join).zip(self.phi_inputs(other, join)).filter(|(a, b)| a.1 != b.1);
+        let (Some(((phi, if_taken), (_, otherwise))), None) = (differing.next(), differing.next()) else {
+            return false;
+        };
+        let is_negation = match (condition, graph.as_const(if_taken), graph.as_const(otherwise)) {
+            (Cond::Eq, Some(1), Some(0)) | (Cond::Ne, Some(0), Some(1)) => true,
+            (Cond::Eq, Some(0), Some(1)) | (Cond::Ne, Some(1), Some(0)) => false,
+            _ => return false,
+        };
+        let is_boolean = matches!(graph[tested].op, Op::InstanceOf(_) | Op::ArrayLoad(Type::Boolean))
+            || self.declared_type(tested) == Some(self.job.names.boolean);
+        if !is_boolean || graph[phi].ty != Type::Int || graph.as_const(graph.input(node, 1)) != Some(0) {
+            return false;
+        }
+        // The branch has no value of its own, so it can stand for the negation.
+        if is_negation {
+            let (operand, result) = (self.operand(tested), self.lir.add_variable(Kind::Narrow, Origin::Single));
+            self.emit(Opcode::XOR_INT_LIT8, result, [operand]).literal = 1;
+            self.fact(node).var = result;
+        }
+        self.select_goto(taken, Some((phi, if is_negation { node } else { tested })));
+        true
+    }
+
+    /// Leaves as the goto of `from` does, but with the `changed` input for one phi.
+    fn select_goto(&mut self, from: BlockId, changed: Option<(NodeId, NodeId)>) {
+        let (graph, target) = (self.graph, self.graph[from].successors[0]);
+        let mut inputs =
+            self.phi_inputs(from, target).map(|pair| changed.filter(|changed| changed.0 == pair.0).unwrap_or(pair));
         // A return is no longer than a goto, and needs no copy.
         if let [only] = graph[target].nodes[..]
             && matches!(graph[only].op, Op::Return(_))
             && !self.subject.is_debug
         {
-            let through_phi = |&value: &NodeId| {
-                self.phi_inputs(self.block, target).find(|pair| pair.0 == value).map_or(value, |pair| pair.1)
-            };
+            let through_phi = |&value: &NodeId| inputs.find(|pair| pair.0 == value).map_or(value, |pair| pair.1);
             return self.select_return(graph.inputs(only).first().map(through_phi));
         }
         let first_copy = self.lir.copies.len();
-        for (phi, input) in self.phi_inputs(self.block, target) {
+        for (phi, input) in inputs {
             let copy = (self.var(phi), self.copied(input));
             self.lir.copies.push(copy);
         }
@@ -111,7 +146,7 @@ impl<'a> Selector<'a, '_> {
     }
 
     fn select_return(&mut self, value: Option<NodeId>) {
-        match value.filter(|&value| self.graph[value].ty != Type::Void) {
+        match value {
             None => _ = self.emit(Opcode::RETURN_VOID, NONE, []),
             Some(value) => {
                 let mut var = self.operand(value);

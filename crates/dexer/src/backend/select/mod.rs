@@ -5,6 +5,7 @@ mod arrays;
 mod calls;
 mod casts;
 mod control;
+mod statics;
 mod switches;
 mod values;
 
@@ -41,6 +42,8 @@ pub struct Tables {
     pinned: Vec<[Var; 3]>,
     literals: Vec<arrays::Literal>,
     casts: hashbrown::HashMap<Var, casts::Claim>,
+    /// For a final static field: a node that has its value, and the block from which on it does.
+    statics: hashbrown::HashMap<u32, (NodeId, BlockId)>,
 }
 
 struct Selector<'a, 'job> {
@@ -88,6 +91,7 @@ pub fn select(job: &Job<'_>, subject: &Subject<'_>, graph: &Graph, tables: &mut 
     tables.constants.clear();
     tables.literals.clear();
     tables.casts.clear();
+    tables.statics.clear();
     let quirks = subject.quirks;
     let mut selector =
         Selector { job, subject, quirks, graph, tables, lir, block: Graph::ENTRY, position: 0, source: 0, label: 0 };
@@ -233,12 +237,8 @@ impl<'a> Selector<'a, '_> {
                 self.compute(Opcode::IPUT.plus(access_variant(field.ty)), node, [input(1), input(0)]).index =
                     field.field
             }
-            Op::GetStatic(field) => {
-                self.compute(Opcode::SGET.plus(access_variant(field.ty)), node, []).index = field.field
-            }
-            Op::PutStatic(field) => {
-                self.compute(Opcode::SPUT.plus(access_variant(field.ty)), node, [input(0)]).index = field.field
-            }
+            Op::GetStatic(field) => self.select_get_static(node, field),
+            Op::PutStatic(field) => self.select_put_static(node, field),
             Op::ArrayLength => _ = self.compute(Opcode::ARRAY_LENGTH, node, [input(0)]),
             Op::ArrayLoad(ty) => _ = self.compute(Opcode::AGET.plus(access_variant(ty)), node, [input(0), input(1)]),
             Op::ArrayStore(ty) => self.select_array_store(node, ty),
