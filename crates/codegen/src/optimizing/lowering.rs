@@ -326,7 +326,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Selects the node of this value now, if it was put off.
-    pub fn settle(&mut self, value: VReg) {
+    fn settle(&mut self, value: VReg) {
         if let Some(facts) = self.lir.facts.get_mut(value.index()).filter(|facts| facts.is_deferred) {
             facts.is_deferred = false;
             self.interpose(NodeId(value.0), |this| this.select(NodeId(value.0)));

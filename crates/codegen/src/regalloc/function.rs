@@ -16,6 +16,7 @@ pub const NONE: u32 = u32::MAX;
 pub struct VReg(pub u32);
 
 impl VReg {
+    #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
     }
@@ -34,10 +35,12 @@ pub enum Kind {
 
 impl Kind {
     /// 0 for general registers, 1 for floating-point ones.
+    #[inline]
     pub const fn class(self) -> usize {
         matches!(self, Kind::Float | Kind::Double | Kind::Vector) as usize
     }
 
+    #[inline]
     pub const fn is_wide(self) -> bool {
         matches!(self, Kind::Long | Kind::Double)
     }
@@ -52,6 +55,7 @@ pub struct Span {
 
 impl Span {
     /// What has been pushed on `table` since it was `start` long.
+    #[inline]
     pub fn since<T>(start: usize, table: &[T]) -> Span {
         Span { start: start as u32, end: table.len() as u32 }
     }
@@ -62,14 +66,17 @@ impl Span {
         Span::since(start, table)
     }
 
+    #[inline]
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
+    #[inline]
     pub fn of<T>(self, table: &[T]) -> &[T] {
         &table[self.range()]
     }
 
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.start == self.end
     }
@@ -96,6 +103,7 @@ pub struct Operand {
 }
 
 impl Operand {
+    #[inline]
     pub fn is_def(self) -> bool {
         matches!(self.constraint, Constraint::Def | Constraint::FixedDef(_))
     }
@@ -129,6 +137,7 @@ pub struct Inst {
 }
 
 impl Inst {
+    #[inline]
     pub(super) fn keeps_state(&self) -> bool {
         self.timing == Timing::Late || self.clobbers != 0
     }
@@ -189,11 +198,13 @@ impl Function {
         VReg(self.kinds.len() as u32 - 1)
     }
 
+    #[inline]
     pub fn kind(&self, value: VReg) -> Kind {
         self.kinds[value.index()]
     }
 
     /// Adds an instruction that clobbers its fixed registers and no others.
+    #[inline]
     pub fn push(&mut self, operands: &[Operand], timing: Timing) -> &mut Inst {
         let clobbers = operands.iter().fold(0, |mask, operand| match operand.constraint {
             Constraint::Fixed(reg) | Constraint::FixedDef(reg) => mask | reg.bit(),
@@ -205,6 +216,7 @@ impl Function {
         &mut self.insts[index]
     }
 
+    #[inline]
     pub fn successors_of(&self, block: &Block) -> &[u32] {
         block.successors.of(&self.successors)
     }

@@ -71,21 +71,25 @@ impl Liveness {
         self.find_deaths(function);
     }
 
+    #[inline]
     pub fn predecessors(&self, block: usize) -> &[u32] {
         self.blocks[block].predecessors.of(&self.predecessors)
     }
 
     /// Without the block's own phis.
+    #[inline]
     pub fn live_in(&self, block: usize) -> &[VReg] {
         self.blocks[block].live_in.of(&self.live_in)
     }
 
+    #[inline]
     pub fn early_deaths(&self, inst: usize) -> &[VReg] {
         let deaths = self.deaths[inst];
         &self.dying[deaths.early as usize..deaths.end as usize]
     }
 
     /// Results that nothing uses are among these.
+    #[inline]
     pub fn late_deaths(&self, inst: usize) -> &[VReg] {
         let deaths = self.deaths[inst];
         &self.dying[deaths.late as usize..deaths.early as usize]
@@ -277,6 +281,7 @@ impl Liveness {
         }
     }
 
+    #[inline]
     pub fn is_dead_phi(&self, phi: VReg) -> bool {
         self.values[phi.index()].block == NONE
     }

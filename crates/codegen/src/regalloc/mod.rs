@@ -29,16 +29,19 @@ pub struct Reg(pub u8);
 pub const MAX_REGISTERS: usize = 64;
 
 impl Reg {
+    #[inline]
     pub const fn bit(self) -> u64 {
         1 << self.0
     }
 
+    #[inline]
     fn index(self) -> usize {
         self.0 as usize % MAX_REGISTERS
     }
 }
 
 /// The registers whose bits are set in `mask`.
+#[inline]
 pub fn registers_in(mut mask: u64) -> impl Iterator<Item = Reg> {
     std::iter::from_fn(move || {
         let lowest = (mask != 0).then(|| Reg(mask.trailing_zeros() as u8))?;

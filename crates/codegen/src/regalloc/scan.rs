@@ -15,6 +15,8 @@ pub const NO_REG: u8 = u8::MAX;
 /// How many uses ahead an eviction looks, and how many phis ahead a hint.
 const LOOKAHEAD: usize = 4;
 const NEVER: f32 = 1e30;
+/// In instructions.
+const SOON: u32 = 12;
 
 #[derive(Clone, Copy)]
 pub struct ValuePlan {
@@ -71,6 +73,8 @@ pub struct Scan<'a> {
     pub occupied: u64,
     pub dirty: u64,
     pub position: u32,
+    /// The position of the block's last instruction.
+    block_end: u32,
     pub frequency: f32,
     pub loops: SmallVec<[Loop; 8]>,
 }
@@ -111,11 +115,12 @@ pub fn run(
         occupied: 0,
         dirty: 0,
         position: 0,
+        block_end: 0,
         frequency: 1.0,
         loops: SmallVec::new(),
     };
     for (index, block) in function.blocks.iter().enumerate() {
-        (scan.position, scan.frequency) = (block.insts.start, block.frequency);
+        (scan.position, scan.block_end, scan.frequency) = (block.insts.start, block.insts.end - 1, block.frequency);
         scan.enter(index);
         for position in block.insts.range() {
             scan.position = position as u32;
@@ -296,9 +301,7 @@ impl Scan<'_> {
         if self.function.is_constant[value.index()] || self.class_mask(value) & !self.occupied & !excluded == 0 {
             return false;
         }
-        let here = self.next_use(value);
-        let next = self.liveness.uses.get(self.liveness.uses[here as usize].next as usize);
-        next.is_some_and(|next| next.position - self.position < 12)
+        self.is_used_again(value, self.position + SOON)
     }
 
     /// Gives the inputs their locations, and returns the registers that they take.
@@ -341,10 +344,21 @@ impl Scan<'_> {
         locked
     }
 
-    fn release_constants(&mut self, operands: &[Operand]) {
-        for operand in operands.iter().filter(|operand| self.function.is_constant[operand.value.index()]) {
-            self.release(operand.value);
+    /// A constant keeps its register only for another use in this block.
+    fn release_constants(&mut self, operands: &[Operand], clobbers: u64) {
+        for &Operand { value, .. } in operands.iter().filter(|operand| self.function.is_constant[operand.value.index()])
+        {
+            if self.register_of(value).is_some() && (clobbers != 0 || !self.is_used_again(value, self.block_end)) {
+                self.release(value);
+            }
         }
+    }
+
+    /// Whether an instruction after this one, and before `limit`, uses the value.
+    fn is_used_again(&mut self, value: VReg, limit: u32) -> bool {
+        let (first, uses) = (self.next_use(value), &self.liveness.uses);
+        let mut ahead = std::iter::successors(uses.get(first as usize), |previous| uses.get(previous.next as usize));
+        ahead.find(|next| next.position > self.position).is_some_and(|next| next.position < limit)
     }
 
     fn tied_registers(&self, inst: &Inst, operands: &[Operand]) -> u64 {
@@ -372,7 +386,7 @@ impl Scan<'_> {
             self.release(value);
         }
         if inst.timing != Timing::Late {
-            self.release_constants(operands);
+            self.release_constants(operands, inst.clobbers);
         }
         let mut excluded = inputs & self.occupied | inst.clobbers;
         let mut results = SmallVec::<[(VReg, Reg); 8]>::new();
@@ -397,7 +411,7 @@ impl Scan<'_> {
             self.release(value);
         }
         if inst.timing == Timing::Late {
-            self.release_constants(operands);
+            self.release_constants(operands, inst.clobbers);
         }
     }
 

@@ -13,22 +13,24 @@ pub mod environment;
 mod frames;
 mod optimizer;
 mod policy;
+mod pprof;
 mod queue;
 mod registry;
 mod report;
 mod routines;
+mod sampler;
 mod state;
 
 pub(crate) use baseline::handler_entry;
 pub use cache::{capacity as code_capacity, usage as code_usage};
-pub(crate) use cells::visit_roots;
+pub(crate) use cells::{sweep_weak_cells, visit_roots};
 pub(crate) use deoptimize::{catch, deoptimize};
 pub use frames::handle_fault;
 pub(crate) use frames::{activations, frame_leaves_stack, frame_returns_to_stack, visit_references};
 pub use optimizer::listing;
 pub(crate) use policy::{first_budgets, hot_call, hot_loop};
 pub use registry::call_site_changed;
-pub(crate) use registry::{class_added, replace_bodies};
+pub(crate) use registry::{await_compilations, class_added, forget, loaders_died, replace_bodies};
 pub use report::{compilation_time, report_at_exit};
 pub use state::BodyState;
 
@@ -38,7 +40,8 @@ use crate::jit_options::JitOptions;
 pub(crate) fn start() -> Result<(), String> {
     optimizer::check_pass_names(&options().disabled_passes)?;
     report::start();
-    cache::start()
+    cache::start()?;
+    sampler::start()
 }
 
 fn options() -> &'static JitOptions {

@@ -12,7 +12,7 @@ use dexel_abi::frame::{self, REGISTER_ARGUMENTS, RETURN_ADDRESS, SAVED_ARGUMENTS
 use super::code::OPTIMIZED;
 use super::{baseline, options, queue, registry};
 use crate::execution::stack::Frame;
-use crate::jit_options::ExecutionMode;
+use crate::jit_options::{ExecutionMode, HotCodeDetection};
 use crate::{Body, Hints, Thread, Value, vm};
 
 const UNCOUNTED: u8 = 1;
@@ -27,6 +27,7 @@ const LONG_QUEUE: usize = 96;
 const MOST_RECOMPILATIONS: u8 = 60;
 /// Under stress, one in this many decisions also deoptimizes the thread's frames.
 const STRESS_INTERVAL: u32 = 61;
+const SAMPLES_TO_OPTIMIZE: u32 = 2;
 
 /// A method has reached it if it has the `calls`, or a tenth of them and the `total` with its back edges.
 #[derive(Clone, Copy)]
@@ -81,10 +82,27 @@ impl Threshold {
     }
 }
 
+fn is_sampling() -> bool {
+    options().detection == HotCodeDetection::Sampler && options().mode == ExecutionMode::Mixed
+}
+
+/// The sampler has found the body running unoptimized. Its next call or back edge brings a decision.
+pub(super) fn sampled(body: &Body) {
+    let (state, second) = (&body.jit, Threshold::second());
+    state.calls.fetch_add(second.calls.max(second.total).div_ceil(SAMPLES_TO_OPTIMIZE), Relaxed);
+    state.back_edges.fetch_add(second.back_edges.div_ceil(SAMPLES_TO_OPTIMIZE), Relaxed);
+    body.header.call_budget.store(0, Relaxed);
+    body.header.loop_budget.store(0, Relaxed);
+}
+
 /// The call and loop budgets of a new body.
 pub(crate) fn first_budgets() -> (i32, i32) {
     let (calls, back_edges) = Threshold::first().steps();
-    if options().highest_level() == 0 { (i32::MAX, i32::MAX) } else { (calls as i32 - 1, back_edges as i32 - 1) }
+    if options().highest_level() == 0 || is_sampling() {
+        (i32::MAX, i32::MAX)
+    } else {
+        (calls as i32 - 1, back_edges as i32 - 1)
+    }
 }
 
 /// Adds what has been spent of one budget to its count, and gives the sum.
@@ -98,6 +116,11 @@ fn settle(budget: &AtomicI32, granted: &AtomicU32, count: &AtomicU32, first: u32
 
 /// Grants new budgets, and gives the calls and back edges so far.
 fn renew(body: &Body, towards: Threshold) -> (u32, u32) {
+    if is_sampling() {
+        body.header.call_budget.store(i32::MAX, Relaxed);
+        body.header.loop_budget.store(i32::MAX, Relaxed);
+        return (body.jit.calls.load(Relaxed), body.jit.back_edges.load(Relaxed));
+    }
     let (state, first, steps) = (&body.jit, Threshold::first().steps(), towards.steps());
     (
         settle(&body.header.call_budget, &state.granted_calls, &state.calls, first.0, steps.0),

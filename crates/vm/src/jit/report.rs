@@ -10,7 +10,7 @@ use dexel_ir::{Reason, pass_names};
 use parking_lot::Mutex;
 
 use super::code::{Code, OPTIMIZED};
-use super::{cache, optimizer, options};
+use super::{cache, optimizer, options, pprof};
 use crate::Body;
 use crate::statistics::Counter;
 
@@ -119,6 +119,9 @@ pub fn compilation_time() -> Duration {
 }
 
 pub fn report_at_exit() {
+    if let Some(path) = &options().pprof_file {
+        pprof::write(path);
+    }
     let mut text = Vec::new();
     if options().print_code_cache {
         let (size, (used, most)) = (cache::capacity() >> 10, cache::usage());

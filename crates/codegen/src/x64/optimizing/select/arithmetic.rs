@@ -62,7 +62,7 @@ impl Lowering<'_> {
         self.push(inst, Timing::Tied);
     }
 
-    pub(super) fn negate(&mut self, dst: VReg, src: VReg) {
+    fn negate(&mut self, dst: VReg, src: VReg) {
         let inst = Inst::Unary { op: asm::Unary::Neg, size: self.size(src), src: self.any(src), dst: self.def(dst) };
         self.push(inst, Timing::Tied);
     }
@@ -86,7 +86,7 @@ impl Lowering<'_> {
         self.push(inst, Timing::Early);
     }
 
-    pub(super) fn sign_extend(&mut self, dst: VReg, src: VReg) {
+    fn sign_extend(&mut self, dst: VReg, src: VReg) {
         let inst = Inst::Extend { ty: Type::Int, size: S64, src: self.source(src), dst: self.def(dst) };
         self.push(inst, Timing::Tied);
     }
@@ -114,7 +114,8 @@ impl Lowering<'_> {
                 self.alu(alu_of(op).expect("one of those listed"), dst, a, b);
             }
             Binary::Mul => self.multiply(dst, a, b),
-            Binary::Div | Binary::Rem => self.select_division(op == Binary::Rem, node, left, right),
+            Binary::Div => self.widening(asm::Unary::Idiv, dst, RAX, a, b),
+            Binary::Rem => self.widening(asm::Unary::Idiv, dst, RDX, a, b),
             Binary::Shl => self.shift(Shift::Shl, dst, a, b),
             Binary::Shr => self.shift(Shift::Sar, dst, a, b),
             Binary::Ushr => self.shift(Shift::Shr, dst, a, b),
@@ -184,13 +185,13 @@ impl Lowering<'_> {
         false
     }
 
-    pub(super) fn alu(&mut self, op: Alu, dst: VReg, left: VReg, right: VReg) {
+    fn alu(&mut self, op: Alu, dst: VReg, left: VReg, right: VReg) {
         let inst =
             Inst::Alu { op, size: self.size(dst), left: self.any(left), right: self.source(right), dst: self.def(dst) };
         self.push(inst, if op == Alu::Sub { Timing::Tied } else { Timing::Commutative });
     }
 
-    pub(super) fn multiply(&mut self, dst: VReg, left: VReg, right: VReg) {
+    fn multiply(&mut self, dst: VReg, left: VReg, right: VReg) {
         let size = self.size(dst);
         let inst = match self.immediate(right) {
             Some(factor @ 2..) if factor.count_ones() == 1 => {
@@ -221,7 +222,7 @@ impl Lowering<'_> {
         self.push(inst, Timing::Tied);
     }
 
-    pub(super) fn shift_by(&mut self, op: Shift, dst: VReg, src: VReg, count: u32) {
+    fn shift_by(&mut self, op: Shift, dst: VReg, src: VReg, count: u32) {
         let size = self.size(src);
         let count = Some(Source::Imm((count % u32::from(size.bits())) as i32));
         let inst = Inst::Shift { op, size, src: self.any(src), dst: self.def(dst), count };
@@ -229,7 +230,7 @@ impl Lowering<'_> {
     }
 
     /// An operation on `rdx:rax`, of which `dst` takes the half in `result`.
-    pub(super) fn widening(&mut self, op: asm::Unary, dst: VReg, result: asm::Reg, left: VReg, right: VReg) {
+    fn widening(&mut self, op: asm::Unary, dst: VReg, result: asm::Reg, left: VReg, right: VReg) {
         self.fixed(left, RAX);
         let inst = Inst::Widening { op, size: self.size(dst), operand: self.any(right) };
         self.fixed_def(dst, result);

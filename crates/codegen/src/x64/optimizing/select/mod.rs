@@ -3,7 +3,6 @@
 mod arithmetic;
 mod calls;
 mod conditions;
-mod division;
 mod memory;
 
 use dexel_abi::calls::Service;
