@@ -128,7 +128,16 @@ impl Context {
             }
         };
         finish(graph, 0, BUILD);
-        let mut work = Work { graph, known, room, environment, options, may_simplify: false };
+        let mut work = Work {
+            graph,
+            known,
+            room,
+            environment,
+            options,
+            may_simplify: false,
+            has_dead_code: true,
+            has_frequencies: false,
+        };
         for (index, pass) in PASSES.iter().enumerate() {
             let is_off = !pass.required && options.disabled_passes.iter().any(|name| name == pass.name);
             if !is_off && (options.mode == Mode::Jit || !pass.jit_only) {

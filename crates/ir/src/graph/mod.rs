@@ -73,6 +73,11 @@ impl Span {
         self.start as usize..self.start as usize + self.len as usize
     }
 
+    pub fn copy<T: Copy>(pool: &mut Vec<T>, span: Span) -> Span {
+        pool.extend_from_within(span.range());
+        Span { start: pool.len() as u32 - span.len, ..span }
+    }
+
     #[inline]
     pub fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Span {
         let start = pool.len();

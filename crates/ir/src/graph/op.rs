@@ -120,6 +120,18 @@ pub enum Unary {
     ReverseBytes,
 }
 
+impl Unary {
+    /// What keeps of an `Int` just the bits that a field of the type holds, if that is not all of them.
+    pub fn narrowing_to(ty: Type) -> Option<Unary> {
+        match ty {
+            Type::Byte => Some(Unary::ToByte),
+            Type::Char => Some(Unary::ToChar),
+            Type::Short => Some(Unary::ToShort),
+            _ => None,
+        }
+    }
+}
+
 /// Java's arithmetic. Shifts and rotations take an `Int` count and mask it. A constant operand of a commutative
 /// operation is second.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -172,10 +184,12 @@ pub enum Reason {
     LoopCheck,
     /// The same, of a check that not every iteration reaches.
     LoopGuess,
+    /// The same, of a check on the range of the loop's counter.
+    LoopRange,
 }
 
 impl Reason {
-    pub const ALL: [Reason; 11] = {
+    pub const ALL: [Reason; 12] = {
         use Reason::*;
         [
             Unlinked,
@@ -189,6 +203,7 @@ impl Reason {
             Intrinsic,
             LoopCheck,
             LoopGuess,
+            LoopRange,
         ]
     };
 }

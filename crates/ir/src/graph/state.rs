@@ -66,6 +66,12 @@ pub struct FieldValue {
     pub value: NodeId,
 }
 
+impl FieldValue {
+    /// In place of a position, and listed first: unless the value is null, it is the object, which exists after all.
+    /// Its other fields are then to be ignored, but not its locks.
+    pub const ITSELF: u32 = u32::MAX;
+}
+
 impl Graph {
     #[inline]
     pub fn state(&self, id: StateId) -> &State {
@@ -107,6 +113,24 @@ impl Graph {
                 self.fields(object).iter().for_each(|field| visit(field.value));
             }
         }
+    }
+
+    /// A copy of the innermost frame with other values. Those of its parents must be unaffected.
+    pub(crate) fn map_state(&mut self, id: StateId, map: &mut impl FnMut(&Graph, NodeId) -> NodeId) -> StateId {
+        let mut state = *self.state(id);
+        state.slots = Span::copy(&mut self.slots, state.slots);
+        for index in state.slots.range() {
+            self.slots[index].value = map(self, self.slots[index].value);
+        }
+        state.objects = Span::copy(&mut self.objects, state.objects);
+        for object in state.objects.range() {
+            self.objects[object].fields = Span::copy(&mut self.fields, self.objects[object].fields);
+            for index in self.objects[object].fields.range() {
+                self.fields[index].value = map(self, self.fields[index].value);
+            }
+        }
+        self.states.push(state);
+        StateId(self.states.len() as u32 - 1)
     }
 
     pub fn add_state(

@@ -5,7 +5,11 @@ use crate::{Graph, NodeId, Op, PoolKind, StateId};
 
 /// Run after a pass that has changed the control flow.
 pub(crate) fn reshape(work: &mut Work) {
-    order::join_blocks(work.graph, !work.is_jit());
+    let keeps_landings = !work.is_jit();
+    for block in (0..work.graph.block_count() as u32).map(crate::BlockId) {
+        order::join_successors(work.graph, block, keeps_landings);
+    }
+    work.has_frequencies = false;
     order::analyze(work.graph, &mut work.room.order);
     sweep(work.graph);
 }
@@ -64,6 +68,9 @@ pub(crate) fn is_removable(op: Op) -> bool {
 }
 
 pub(crate) fn remove_dead_code(work: &mut Work) {
+    if !std::mem::take(&mut work.has_dead_code) {
+        return;
+    }
     let jit = work.is_jit();
     let (graph, Room { live, live_states, work }) = (&mut *work.graph, &mut work.room.clean);
     live.clear();

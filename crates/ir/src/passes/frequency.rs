@@ -13,6 +13,9 @@ const MOST_FREQUENT: f32 = 1e20;
 const DEEPEST: u32 = 8;
 
 pub(crate) fn estimate(work: &mut Work) {
+    if std::mem::replace(&mut work.has_frequencies, true) {
+        return;
+    }
     let (graph, iterations) = (&mut *work.graph, &mut work.room.iterations);
     iterations.clear();
     iterations.resize(graph.block_count(), 1.0);

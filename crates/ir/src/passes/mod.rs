@@ -2,11 +2,14 @@
 
 mod boxes;
 mod clean;
+mod escape;
 mod frequency;
 mod fresh;
+mod locks;
 mod loops;
 mod order;
 mod resimplify;
+mod selects;
 
 use crate::simplify::{Effects, Knowledge};
 use crate::{Environment, Graph, Mode, NodeId, Options};
@@ -21,6 +24,9 @@ pub(crate) struct Room {
     /// By loop header, as is the next.
     effects: Vec<Effects>,
     iterations: Vec<f32>,
+    /// By block.
+    places: Vec<loops::hoist::Place>,
+    escape: escape::Room,
 }
 
 pub(crate) struct Work<'a> {
@@ -31,6 +37,8 @@ pub(crate) struct Work<'a> {
     pub options: &'a Options,
     /// Something has been learned or changed that the simplifier has not seen.
     pub may_simplify: bool,
+    pub has_dead_code: bool,
+    pub has_frequencies: bool,
 }
 
 impl Work<'_> {
@@ -62,8 +70,14 @@ fn shape(work: &mut Work) {
 
 pub(crate) const PASSES: &[Pass] = &[
     required("shape", shape),
+    optional("escape", escape::run),
+    optional("hoist", loops::hoist::run),
     optional("simplify", resimplify::run),
     required("dead-code", clean::remove_dead_code),
+    optional("locks", locks::coarsen),
+    Pass { jit_only: false, ..optional("selects", selects::run) },
+    optional("polls", loops::polls::run),
+    required("more-dead-code", clean::remove_dead_code),
     Pass { jit_only: true, ..required("boxes", boxes::expand) },
     optional("fresh-stores", fresh::run),
     required("frequencies", frequency::estimate),

@@ -174,26 +174,26 @@ fn gather_loops(graph: &mut Graph, room: &mut Room) {
     graph.loops.sort_unstable_by_key(|found| found.start);
 }
 
-/// Joins each block that ends in a plain jump with a target that nothing else reaches.
-pub(crate) fn join_blocks(graph: &mut Graph, keeps_landings: bool) {
-    for block in (0..graph.block_count() as u32).map(BlockId) {
-        while let [next] = graph[block].successors[..]
-            && graph[next].predecessors.len() == 1
-            && next != block
-            && graph[graph.terminator(block)].op == Op::Goto
-        {
-            let is_landing = matches!(graph[graph[block].nodes[0]].op, Op::Catch { .. });
-            if keeps_landings && is_landing && graph[graph[next].nodes[0]].op != Op::Goto {
-                break;
-            }
-            graph.retain_phis(next, |graph, phi| {
-                graph.replace(phi, graph.input(phi, 0));
-                false
-            });
-            graph[block].nodes.pop();
-            graph[next].predecessors.clear();
-            graph.move_nodes(next, 0, block);
-            graph.move_successors(next, block);
+/// While a block ends in a plain jump to one that nothing else reaches, joins the two.
+pub(crate) fn join_successors(graph: &mut Graph, block: BlockId, keeps_landings: bool) {
+    while let [next] = graph[block].successors[..]
+        && graph[next].predecessors.len() == 1
+        && next != block
+        && graph[graph.terminator(block)].op == Op::Goto
+    {
+        let is_landing = matches!(graph[graph[block].nodes[0]].op, Op::Catch { .. });
+        if keeps_landings && is_landing && graph[graph[next].nodes[0]].op != Op::Goto {
+            break;
         }
+        graph.retain_phis(next, |graph, phi| {
+            if graph[phi].op == Op::Phi {
+                graph.replace(phi, graph.input(phi, 0));
+            }
+            false
+        });
+        graph[block].nodes.pop();
+        graph[next].predecessors.clear();
+        graph.move_nodes(next, 0, block);
+        graph.move_successors(next, block);
     }
 }

@@ -132,12 +132,10 @@ impl Simplifier<'_> {
 
     /// The value as a field or result of the type holds it.
     pub fn narrow(&mut self, value: NodeId, ty: Type) -> NodeId {
-        match ty {
-            Type::Boolean => self.literal(Binary::And, value, 1),
-            Type::Byte => self.unary(Unary::ToByte, Type::Int, value),
-            Type::Char => self.unary(Unary::ToChar, Type::Int, value),
-            Type::Short => self.unary(Unary::ToShort, Type::Int, value),
-            _ => value,
+        match Unary::narrowing_to(ty) {
+            Some(narrowing) => self.unary(narrowing, Type::Int, value),
+            None if ty == Type::Boolean => self.literal(Binary::And, value, 1),
+            None => value,
         }
     }
 

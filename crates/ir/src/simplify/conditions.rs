@@ -156,11 +156,6 @@ impl Simplifier<'_> {
         relation
     }
 
-    /// Whether the comparison is known to hold.
-    pub fn proves(&mut self, cond: Cond, a: NodeId, b: NodeId) -> bool {
-        matches!(self.decide_comparison(cond, a, b), Decision::Known(true))
-    }
-
     pub fn decide(&mut self, condition: Condition) -> Decision {
         let Condition { test, a, b } = condition;
         match test {
@@ -355,7 +350,8 @@ impl Simplifier<'_> {
         if is_float(ty) || matches!(self.graph[b].op, Op::Class(_)) {
             return;
         }
-        if ty == Type::Ref && b_fact.is_null() {
+        // Loads move out of loops on the understanding that only constants tell anything of an object.
+        if ty == Type::Ref && self.graph.as_const(b).is_some() {
             return self.refine(a, if cond == Cond::Eq { Fact::NULL } else { Fact::NON_NULL });
         }
         if ty != Type::Ref {
@@ -395,24 +391,9 @@ impl Simplifier<'_> {
 
     pub(super) fn fold_select(&mut self, cond: Cond, inputs: &[NodeId]) -> Option<NodeId> {
         let &[a, b, yes, no] = inputs else { return None };
-        let ty = self.graph[yes].ty;
-        if let Decision::Known(answer) = self.decide_comparison(cond, a, b) {
-            return Some(if answer { yes } else { no });
-        }
-        let extreme = match cond {
-            _ if yes == no => return Some(yes),
-            Cond::Lt | Cond::Le => Some([Binary::Min, Binary::Max]),
-            Cond::Gt | Cond::Ge => Some([Binary::Max, Binary::Min]),
-            _ => None,
-        };
-        match (extreme, self.graph.as_const(yes), self.graph.as_const(no)) {
-            (Some([op, _]), ..) if (yes, no) == (a, b) => Some(self.binary(op, a, b)),
-            (Some([_, op]), ..) if (yes, no) == (b, a) => Some(self.binary(op, a, b)),
-            (_, Some(yes @ (0 | 1)), Some(0 | 1)) if ty == Type::Int => {
-                let cond = if yes == 1 { cond } else { cond.negated(self.graph[a].ty) };
-                Some(self.emit(Op::Bool(Test::Compare(cond)), ty, &[a, b]))
-            }
-            _ => None,
+        match self.decide_comparison(cond, a, b) {
+            Decision::Known(answer) => Some(if answer { yes } else { no }),
+            Decision::Ask(..) => (yes == no).then_some(yes),
         }
     }
 }

@@ -76,6 +76,12 @@ impl Knowledge {
         self.forget_flow();
     }
 
+    /// What is known of an integer wherever it is available.
+    pub fn own_fact(&self, graph: &Graph, node: NodeId) -> Fact {
+        let learned = self.nodes.get(node.index()).map_or(Fact::of(graph[node].ty), |learned| learned.fact);
+        graph.as_const(node).map_or(learned, |value| Fact::range(value, value))
+    }
+
     /// Keeps only each node's own fact, for another walk over the graph.
     pub fn forget_flow(&mut self) {
         for node in &mut self.nodes {

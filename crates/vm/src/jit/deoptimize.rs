@@ -7,7 +7,7 @@ use dexel_abi::frame::{INSN, TAG};
 use dexel_abi::object::ARRAY_DATA_OFFSET;
 use dexel_bytecode::{Op, Type};
 use dexel_codegen::optimizing::info::{self, Place, Stop, VirtualObject};
-use dexel_ir::{Reason, Resume, Site};
+use dexel_ir::{FieldValue, Reason, Resume, Site};
 
 use super::code::Code;
 use super::frames::{address_of, stop_of};
@@ -127,7 +127,13 @@ impl Rebuilder<'_> {
 
     fn allocate(&self, object: &VirtualObject) -> Java<(Handle, bool)> {
         let class = Class::from_id(object.class);
-        let boxed = || object.fields.first().map_or(0, |field| self.word(field.2));
+        if let Some(&(FieldValue::ITSELF, _, value)) = object.fields.first()
+            && self.word(value) != 0
+        {
+            return Ok((self.thread.handle(Ref(self.word(value) as u32)), false));
+        }
+        let boxed =
+            || object.fields.iter().find(|field| field.0 != FieldValue::ITSELF).map_or(0, |field| self.word(field.2));
         if let Some(shared) = object.is_box.then(|| environment::shared_box(self.thread, class, boxed())).flatten() {
             return Ok((shared, false));
         }
@@ -147,7 +153,7 @@ impl Rebuilder<'_> {
             blank.extend(is_new.then_some((handle, object)));
         }
         for (handle, object) in blank {
-            for (position, ty, value) in object.fields {
+            for (position, ty, value) in object.fields.into_iter().filter(|field| field.0 != FieldValue::ITSELF) {
                 let is_element = object.length.is_some();
                 let offset = if is_element {
                     ARRAY_DATA_OFFSET + ((position as usize) << ty.size_shift())

@@ -1,7 +1,15 @@
-//! Passes over natural loops. The builder gives each header two predecessors: the entry, and then the latch.
+//! Passes over natural loops. The builder gives each header two predecessors, the entry and then the latch, and
+//! starts it with a poll.
 
-use crate::Graph;
+mod counted;
+pub(super) mod hoist;
+pub(super) mod polls;
+mod ranges;
+
+use dexel_bytecode::Type;
+
 use crate::simplify::Effects;
+use crate::{BlockId, Graph, Loop, NodeId, Op, Site};
 
 /// Sets, for each loop's header, all that the loop may write.
 pub(crate) fn find_effects(graph: &Graph, effects: &mut Vec<Effects>) {
@@ -17,5 +25,49 @@ pub(crate) fn find_effects(graph: &Graph, effects: &mut Vec<Effects>) {
         {
             effects[outer.index()] |= written;
         }
+    }
+}
+
+impl Loop {
+    fn entry(self, graph: &Graph) -> BlockId {
+        graph[self.header].predecessors[0]
+    }
+
+    fn latch(self, graph: &Graph) -> BlockId {
+        graph[self.header].predecessors[1]
+    }
+
+    /// Its poll, unless that is gone or the loop is that of a handler.
+    fn poll(self, graph: &Graph) -> Option<NodeId> {
+        graph[self.header].nodes.first().copied().filter(|&node| graph[node].op == Op::Poll)
+    }
+
+    fn is_invariant(self, graph: &Graph, value: NodeId) -> bool {
+        !self.holds(graph, graph[value].block)
+    }
+
+    fn is_innermost(self, graph: &Graph) -> bool {
+        graph.order[self.positions()].iter().all(|&block| graph[block].loop_header == self.header)
+    }
+
+    /// The blocks that every iteration passes, last first.
+    fn spine(self, graph: &Graph) -> impl Iterator<Item = BlockId> {
+        std::iter::successors(Some(self.latch(graph)), move |&block| {
+            (block != self.header).then(|| graph[block].dominator)
+        })
+    }
+
+    /// Lists a node just before the loop.
+    fn move_in_front(self, graph: &mut Graph, node: NodeId) {
+        let entry = self.entry(graph);
+        graph[node].block = entry;
+        let nodes = &mut graph[entry].nodes;
+        nodes.insert(nodes.len() - 1, node);
+    }
+
+    fn add_in_front(self, graph: &mut Graph, op: Op, ty: Type, inputs: &[NodeId], site: Site) -> NodeId {
+        let node = graph.add_node(self.header, op, ty, inputs, site);
+        self.move_in_front(graph, node);
+        node
     }
 }
