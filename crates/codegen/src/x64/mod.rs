@@ -1,6 +1,7 @@
 //! The x86-64 target.
 
 pub mod asm;
+mod baseline;
 mod disassemble;
 mod interpreter;
 pub(crate) mod optimizing;
@@ -9,4 +10,5 @@ mod stubs;
 mod templates;
 
 pub use asm::{CpuFeatures, Relocation, relocate};
+pub use baseline::{BaselineCode, BaselineCompiler, Recording};
 pub use disassemble::disassemble;

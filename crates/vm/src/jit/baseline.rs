@@ -1,5 +1,33 @@
+//! Baseline compilation, which is quick enough for the thread that wants the code to do it.
+
+use std::cell::RefCell;
+use std::time::Instant;
+
+use dexel_codegen::{BaselineCompiler, CpuFeatures, Recording};
+
+use super::code::{Code, Details};
+use super::{cache, registry, report};
 use crate::{Body, vm};
-pub(crate) fn handler_entry(_body: &Body, _target: u32) -> usize {
-    vm().stubs.interpreter_resume
+
+thread_local! {
+    static COMPILER: RefCell<BaselineCompiler> = RefCell::new(BaselineCompiler::new(CpuFeatures::host()));
 }
-pub(super) fn compile(_body: &'static Body, _level: u8) {}
+
+/// Where a template frame goes on at the `Catch` instruction `target`.
+pub(crate) fn handler_entry(body: &Body, target: u32) -> usize {
+    let versions = body.jit.versions.lock();
+    versions.baseline.as_ref().and_then(|code| code.address_of(target)).unwrap_or(vm().stubs.interpreter_resume)
+}
+
+/// May be a safepoint.
+pub(super) fn compile(body: &'static Body, level: u8) {
+    let (start, generation) = (Instant::now(), registry::generation());
+    let recording = [Recording::Nothing, Recording::Counts, Recording::Profile][usize::from(level - 1)];
+    let code = COMPILER.with_borrow_mut(|compiler| {
+        let compiled = compiler.compile(&vm().stubs, &body.header, body.code(), recording);
+        let addresses = cache::place(level, compiled.code, compiled.relocations)?;
+        Some(Code::new(body, level, None, addresses, Details::Baseline { entries: compiled.entries.into() }))
+    });
+    report::spent(level, body, start);
+    code.map_or_else(registry::make_room, |code| registry::install(code, generation));
+}

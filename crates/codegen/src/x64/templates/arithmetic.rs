@@ -177,26 +177,3 @@ pub(super) fn order<'a>(t: &mut impl Tier<'a>, op: Op, ty: Type) {
     }
     t.define(result);
 }
-
-/// Compares the operands of a `CompareLow` or `CompareHigh`, and gives the condition under which its result would
-/// stand in the signed relation `cond` to zero. Emits nothing where no single condition says that.
-pub(in crate::x64) fn compare_for_branch<'a>(t: &mut impl Tier<'a>, op: Op, ty: Type, cond: Cond) -> Option<Cond> {
-    let size = register_size(ty);
-    if !is_float(ty) {
-        compare_integers(t, size);
-        return Some(cond);
-    }
-    // Unordered operands set the flags as "below" does.
-    let cond = match cond {
-        Cond::Less => Cond::Below,
-        Cond::LessEqual => Cond::BelowEqual,
-        Cond::Greater => Cond::Above,
-        Cond::GreaterEqual => Cond::AboveEqual,
-        _ => return None,
-    };
-    t.right_float(C, size);
-    t.left_float(B, size);
-    let (first, second, cond) = if op == Op::CompareHigh { (XMM1, XMM0, cond.swapped()) } else { (XMM0, XMM1, cond) };
-    t.float_compare(size, first, second);
-    Some(cond)
-}

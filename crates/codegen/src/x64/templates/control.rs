@@ -23,7 +23,7 @@ pub(super) fn loop_header<'a>(t: &mut impl Tier<'a>) {
 }
 
 /// The condition under which a conditional branch is taken.
-pub(in crate::x64) fn condition(op: Op) -> Cond {
+fn condition(op: Op) -> Cond {
     match op {
         Op::IfEq | Op::IfEqLit => Cond::Equal,
         Op::IfNe | Op::IfNeLit => Cond::NotEqual,
@@ -53,7 +53,7 @@ pub(super) fn compare_literal_and_branch<'a>(t: &mut impl Tier<'a>, op: Op) {
     branch(t, site, condition(op));
 }
 
-pub(in crate::x64) fn branch<'a>(t: &mut impl Tier<'a>, site: Mem, cond: Cond) {
+fn branch<'a>(t: &mut impl Tier<'a>, site: Mem, cond: Cond) {
     if !t.profiles() {
         return t.jump_if(cond);
     }

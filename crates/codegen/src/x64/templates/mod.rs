@@ -20,8 +20,6 @@ use dexel_abi::calls::Service;
 use dexel_abi::metadata::{ClassHeader, MethodHeader};
 use dexel_bytecode::{Op, Type};
 
-pub(super) use self::arithmetic::compare_for_branch;
-pub(super) use self::control::{branch, condition};
 pub(super) use self::slow_paths::{SlowPath, Work};
 use super::asm::*;
 use crate::Stubs;
