@@ -6,7 +6,7 @@
 use std::mem::offset_of;
 
 use dexel_abi::memory::{CARD_SHIFT, CARD_TABLE, GLOBALS, Globals, HEAP_BASE, card};
-use dexel_abi::metadata::{ClassHeader, MethodHeader};
+use dexel_abi::metadata::{ClassHeader, DISPATCH_DIRECT, DISPATCH_LOOKUP, MethodHeader};
 use dexel_abi::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, CLASS_OFFSET, STATUS_OFFSET};
 use dexel_abi::thread::ThreadHeader;
 use dexel_bytecode::Type;
@@ -27,6 +27,14 @@ const HEAP_END: Mem = thread_field(offset_of!(ThreadHeader, heap.end));
 pub const MARKING: Mem = Mem::absolute(GLOBALS + offset_of!(Globals, marking));
 /// Where a call of the method in [`METHOD`] goes.
 pub const METHOD_ENTRY: Mem = Mem::base(METHOD, offset_of!(MethodHeader, entry) as i32);
+pub const ARGUMENT_COUNT: Mem = Mem::base(METHOD, offset_of!(MethodHeader, argument_count) as i32);
+pub const LAST_FRAME: Mem = thread_field(offset_of!(ThreadHeader, last_frame));
+/// The offset of a lookup table's first entry.
+pub const LOOKUP_ENTRIES: i32 = 8;
+
+pub const fn frame_slot(offset: isize) -> Mem {
+    Mem::base(RBP, offset as i32)
+}
 
 pub const fn thread_field(offset: usize) -> Mem {
     Mem::base(THREAD, offset as i32)
@@ -81,6 +89,11 @@ pub const fn memory_size(ty: Type) -> Size {
 }
 
 impl Assembler {
+    pub fn enter_frame(&mut self) {
+        self.push(RBP);
+        self.mov(S64, RBP, RSP);
+    }
+
     /// The address of an element of `1 << shift` bytes. `temp` may be `array` or `index`; bytes do not use it.
     #[inline]
     pub fn array_element(&mut self, array: Reg, index: Reg, shift: u32, temp: Reg) -> Mem {
@@ -168,10 +181,37 @@ impl Assembler {
         self.mov(S32, table, Mem::base(class, offset_of!(ClassHeader, lookup) as i32));
         self.mov_value(temp, key);
         self.and(S32, temp, Mem::base(table, 0));
-        let entry = Mem::indexed(table, temp, 0, 8);
+        let entry = Mem::indexed(table, temp, 0, LOOKUP_ENTRIES);
         self.alu_value(Alu::Cmp, S32, entry, key);
         self.jcc(Cond::NotEqual, miss);
         entry.offset(4)
+    }
+
+    /// Puts in [`METHOD`] the method that `class` selects for `method`, through its lookup table. Uses `r10` and `r11`.
+    pub fn look_up_method_slow(&mut self, stubs: &Stubs, class: Reg, method: RegOrImm) {
+        self.mov_value(R10, class.into());
+        self.mov_value(R11, method);
+        self.call_address(stubs.lookup);
+        self.mov(S32, METHOD, R10);
+    }
+
+    /// Replaces the method in [`METHOD`] by the one that `class` selects, as its `dispatch` says. Uses `r10` and `r11`.
+    pub fn select_method(&mut self, stubs: &Stubs, class: Reg) {
+        const { assert!(DISPATCH_DIRECT == 0 && DISPATCH_LOOKUP > 0) };
+        let (in_vtable, miss, done) = (self.new_label(), self.new_label(), self.new_label());
+        self.movsx(S64, S32, R10, Mem::base(METHOD, offset_of!(MethodHeader, dispatch) as i32));
+        self.test(S32, R10, R10);
+        self.jcc_short(Cond::Less, in_vtable);
+        self.jcc_short(Cond::Equal, done);
+        let selected = self.probe_lookup_table(class, METHOD.into(), R10, R11, miss);
+        self.mov(S32, METHOD, selected);
+        self.jmp_short(done);
+        self.bind(miss);
+        self.look_up_method_slow(stubs, class, METHOD.into());
+        self.jmp_short(done);
+        self.bind(in_vtable);
+        self.mov(S32, METHOD, Mem::indexed(class, R10, 0, 0));
+        self.bind(done);
     }
 
     /// Sets `Equal` if `class` is a subtype of the known class `wanted`. If its `display_offset` is zero this uses

@@ -162,6 +162,10 @@ impl Assembler {
         self.code.extend_from_slice(bytes);
     }
 
+    pub fn zeros(&mut self, bytes: usize) {
+        self.code.resize(self.code.len() + bytes, 0);
+    }
+
     /// A jump table's entry: the signed 32-bit distance from the bound label `table` to `target`.
     pub fn table_entry(&mut self, table: Label, target: Label) {
         let table = self.label_offset(table).expect("a table is bound before its entries");
