@@ -4,9 +4,10 @@ use std::fmt::{self, Write};
 
 use dexel_vm::metadata::symbol::text_of;
 use dexel_vm::threads::java_thread::Status;
-use dexel_vm::{Activation, Handle, Thread, field, version};
+use dexel_vm::{Activation, Handle, Java, Thread, class, field, method, version};
 
-use super::snapshot::{self, Snapshot};
+use super::snapshot::{self, Snapshot, thread_id};
+use crate::natives::stack_trace;
 
 /// For each status, what the thread's first line says and its state.
 const STATES: [(Status, &str, &str); 7] = [
@@ -69,11 +70,7 @@ fn write_thread(thread: &Thread, snapshot: &Snapshot, out: &mut String) -> fmt::
     for (depth, frame) in snapshot.stack.iter().enumerate() {
         writeln!(out, "\tat {}", describe_frame(frame))?;
         if depth == 0 && !snapshot.awaited.is_null() {
-            let verb = match (snapshot.is_parked(), snapshot.is_blocked()) {
-                (true, _) => "parking to wait for ",
-                (_, true) => "waiting to lock",
-                _ => "waiting on",
-            };
+            let verb = ["parking to wait for ", "waiting to lock", "waiting on"][wait_kind(snapshot)];
             writeln!(out, "\t- {verb} {}", describe_object(snapshot.awaited))?;
         }
         for (monitor, _) in snapshot.monitors.iter().filter(|held| held.1 == Some(depth)) {
@@ -81,4 +78,51 @@ fn write_thread(thread: &Thread, snapshot: &Snapshot, out: &mut String) -> fmt::
         }
     }
     Ok(())
+}
+
+const LIBRARY_SNAPSHOT: &str = "jdk/internal/vm/ThreadSnapshot";
+
+/// The `ThreadSnapshot` from which JDK 25 writes its own dumps, or null for a thread that is not alive.
+pub(super) fn library_snapshot(thread: &Thread, object: Handle) -> Java<Handle> {
+    let made = class!(LIBRARY_SNAPSHOT).allocate(thread)?;
+    made.set_ref(thread, field!(LIBRARY_SNAPSHOT, "name"), object.get_ref(thread, field!("java/lang/Thread", "name")));
+    let id = thread_id(object);
+    let (status, stack) = if class!("java/lang/VirtualThread").has_instance(object) {
+        // By the order of `Thread.State`, after `NEW`.
+        const STATUSES: [Status; 4] = [Status::Runnable, Status::Blocked, Status::Waiting, Status::TimedWaiting];
+        let state =
+            method!("java/lang/Thread", "getState", "()Ljava/lang/Thread$State;").call(thread, &[object.into()])?;
+        let ordinal = state.object().get::<i32>(field!("java/lang/Enum", "ordinal")) as usize;
+        let Some(&status) = STATUSES.get(ordinal.wrapping_sub(1)) else { return Ok(Handle::NULL) };
+        let trace = method!("java/lang/Thread", "getStackTrace", "()[Ljava/lang/StackTraceElement;");
+        (status as i32, trace.call(thread, &[object.into()])?.object())
+    } else {
+        let Some(snapshot) = snapshot::take(thread, |other| other == id).into_iter().find(|one| one.id == id) else {
+            return Ok(Handle::NULL);
+        };
+        add_locks(thread, made, &snapshot)?;
+        (snapshot.status, stack_trace::elements_of(thread, &snapshot.stack)?)
+    };
+    made.set(field!(LIBRARY_SNAPSHOT, "threadStatus"), status);
+    made.set_ref(thread, field!(LIBRARY_SNAPSHOT, "stackTrace"), stack);
+    Ok(made)
+}
+
+fn add_locks(thread: &Thread, made: Handle, snapshot: &Snapshot) -> Java<()> {
+    const LOCK: &str = "jdk/internal/vm/ThreadSnapshot$ThreadLock";
+    let locks = snapshot.monitors.iter().map(|&(monitor, depth)| {
+        let lock = class!(LOCK).allocate(thread)?;
+        lock.set(field!(LOCK, "depth"), depth.map_or(-1, |depth| depth as i32));
+        lock.set_ref(thread, field!(LOCK, "obj"), monitor);
+        Ok(lock)
+    });
+    made.set_ref(thread, field!(LIBRARY_SNAPSHOT, "locks"), thread.new_array_of(class!(LOCK).get(thread)?, locks)?);
+    made.set(field!(LIBRARY_SNAPSHOT, "blockerTypeOrdinal"), wait_kind(snapshot) as i32);
+    made.set_ref(thread, field!(LIBRARY_SNAPSHOT, "blockerObject"), snapshot.awaited);
+    Ok(())
+}
+
+/// Zero for parking, one for entering a monitor, and two for waiting in one.
+fn wait_kind(snapshot: &Snapshot) -> usize {
+    [snapshot.is_parked(), snapshot.is_blocked()].into_iter().take_while(|is_so| !is_so).count()
 }

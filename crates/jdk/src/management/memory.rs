@@ -1,6 +1,6 @@
 //! `MemoryMXBean`, and the beans of the pools and collectors.
 //!
-//! The spaces of the heap share one budget, so it is one pool. No pool has thresholds.
+//! The spaces of the heap share one budget, so it is one pool. Only that pool has thresholds.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -11,23 +11,25 @@ use dexel_vm::metadata::arena;
 use dexel_vm::statistics::Counter;
 use dexel_vm::{Global, Handle, Java, Loader, Thread, Value, class, field, jit, method, vm};
 
+use super::collections;
 use crate::natives::{Table, natives};
 
-const POOL: &str = "sun/management/MemoryPoolImpl";
+pub(super) const POOL: &str = "sun/management/MemoryPoolImpl";
 const MANAGER: &str = "sun/management/MemoryManagerImpl";
-const NO_THRESHOLD: i64 = -1;
+/// It is in a module that a trimmed runtime may lack.
+pub(super) const RICH_COLLECTOR: &str = "com/sun/management/internal/GarbageCollectorExtImpl";
 
-struct Pool {
+pub(super) struct Pool {
     name: &'static str,
-    managers: &'static [&'static str],
+    pub managers: &'static [&'static str],
     /// Its initial, used, committed and largest size.
     sizes: fn() -> [usize; 4],
 }
 
 const YOUNG_COLLECTOR: &str = "Dexel Young";
-const HEAP: usize = 0;
+pub(super) const HEAP: usize = 0;
 
-const POOLS: [Pool; 3] = [
+pub(super) const POOLS: [Pool; 3] = [
     Pool {
         name: "Heap",
         managers: &[YOUNG_COLLECTOR, "Dexel Old"],
@@ -40,7 +42,7 @@ const POOLS: [Pool; 3] = [
         name: "Metaspace",
         managers: &["Metaspace Manager"],
         sizes: || {
-            let used = arena::committed_bytes();
+            let used = arena::used_bytes();
             [0, used, used, FIXED_METADATA.len() + CHANGING_METADATA.len()]
         },
     },
@@ -81,32 +83,43 @@ pub(crate) const NATIVES: Table = natives! {
     "sun/management/MemoryPoolImpl" {
         "getUsage0" => |t, this: Handle| new_usage(t, sizes(index_of(t, this)))?;
         "getPeakUsage0" => |t, this: Handle| new_usage(t, peak_sizes(index_of(t, this)))?;
-        "resetPeakUsage0" => |t, this: Handle| PEAKS[index_of(t, this)].iter().for_each(|peak| peak.set(0));
-        "getCollectionUsage0" => |_| Handle::NULL;
+        "resetPeakUsage0" => |t, this: Handle| {
+            let pool = index_of(t, this);
+            let [_, used, committed, _] = sizes(pool);
+            PEAKS[pool].iter().zip([used, committed]).for_each(|(peak, size)| peak.set(size))
+        };
+        "getCollectionUsage0" => |t, this: Handle| match vm().heap.statistics().old.last {
+            _ if index_of(t, this) != HEAP => Handle::NULL,
+            Some(last) => collections::heap_usage(t, &last, last.used_after)?,
+            None => new_usage(t, [0, 0, 0, sizes(HEAP)[3]])?,
+        };
+        // The watcher finds the thresholds and the sensors in the pool's fields.
+        "setUsageThreshold0" | "setCollectionThreshold0" | "setPoolUsageSensor" | "setPoolCollectionSensor" =>
+            |_| collections::watch();
         "getMemoryManagers0" => |t, this: Handle| manager_array(t, [&beans(t)?[index_of(t, this)]])?;
     }
     "sun/management/GarbageCollectorImpl" {
         "getCollectionCount" => |t, this: Handle| totals(t, this).count as i64;
         "getCollectionTime" => |t, this: Handle| totals(t, this).time.as_millis() as i64;
     }
-    // Single collections are not recorded, which the beans allow for.
     "com/sun/management/internal/GarbageCollectorExtImpl" {
-        "setNotificationEnabled" => |_| ();
+        "setNotificationEnabled" => |_| collections::watch();
     }
     "com/sun/management/internal/GcInfoBuilder" {
         "getNumGcExtAttributes" => |_| 0;
         "fillGcAttributeInfo" => |_| ();
-        "getLastGcInfo0" => |_| Handle::NULL;
+        "getLastGcInfo0" => |t, this: Handle, collector: Handle|
+            totals(t, collector).last.map_or(Ok(Handle::NULL), |last| collections::new_info(t, this, &last))?;
     }
 };
 
 /// The objects for one row of `POOLS`.
-struct Beans {
-    pool: Global,
-    managers: Vec<Global>,
+pub(super) struct Beans {
+    pub pool: Global,
+    pub managers: Vec<Global>,
 }
 
-fn beans(thread: &Thread) -> Java<&'static [Beans]> {
+pub(super) fn beans(thread: &Thread) -> Java<&'static [Beans]> {
     static BEANS: OnceLock<Vec<Beans>> = OnceLock::new();
     if let Some(beans) = BEANS.get() {
         return Ok(beans);
@@ -117,8 +130,6 @@ fn beans(thread: &Thread) -> Java<&'static [Beans]> {
 }
 
 fn new_beans(thread: &Thread, pool: &Pool, is_heap: bool) -> Java<Beans> {
-    // It is in a module that a trimmed runtime may lack.
-    const RICH_COLLECTOR: &str = "com/sun/management/internal/GarbageCollectorExtImpl";
     const FROM_NAME: &str = "(Ljava/lang/String;)V";
     let manager = match Loader::boot().load(thread, RICH_COLLECTOR.as_bytes())? {
         _ if !is_heap => method!(MANAGER, "<init>", FROM_NAME),
@@ -127,7 +138,9 @@ fn new_beans(thread: &Thread, pool: &Pool, is_heap: bool) -> Java<Beans> {
     };
     let managers =
         pool.managers.iter().map(|name| manager.construct(thread, &[thread.new_string(name)?.into()]).map(Global::new));
-    let arguments = [thread.new_string(pool.name)?.into(), is_heap.into(), NO_THRESHOLD.into(), NO_THRESHOLD.into()];
+    // A threshold of zero is off, and a negative one unsupported.
+    let threshold = Value::from(if is_heap { 0i64 } else { -1 });
+    let arguments = [thread.new_string(pool.name)?.into(), is_heap.into(), threshold, threshold];
     Ok(Beans {
         pool: Global::new(method!(POOL, "<init>", "(Ljava/lang/String;ZJJ)V").construct(thread, &arguments)?),
         managers: managers.collect::<Java<_>>()?,
@@ -154,13 +167,16 @@ fn totals(thread: &Thread, collector: Handle) -> CollectionTotals {
     if collector.get_ref(thread, field!(MANAGER, "name")).to_text() == YOUNG_COLLECTOR { heap.young } else { heap.old }
 }
 
-fn new_usage(thread: &Thread, sizes: [i64; 4]) -> Java<Handle> {
+pub(super) fn new_usage(thread: &Thread, sizes: [i64; 4]) -> Java<Handle> {
     method!("java/lang/management/MemoryUsage", "<init>", "(JJJJ)V").construct(thread, &sizes.map(Value::from))
 }
 
-fn sizes(pool: usize) -> [i64; 4] {
+pub(super) fn sizes(pool: usize) -> [i64; 4] {
     let now @ [_, used, committed, _] = (POOLS[pool].sizes)().map(|size| size as i64);
     PEAKS[pool].iter().zip([used, committed]).for_each(|(peak, size)| peak.raise_to(size));
+    if pool == HEAP {
+        PEAKS[pool][0].raise_to(now[3].min(vm().heap.take_peak() as i64));
+    }
     now
 }
 

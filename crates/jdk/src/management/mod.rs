@@ -1,5 +1,6 @@
 //! The natives behind the platform's management beans, and the thread dump.
 
+mod collections;
 mod dump;
 mod flags;
 mod memory;

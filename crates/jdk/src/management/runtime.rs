@@ -14,7 +14,8 @@ const MANAGEMENT: &str = "sun/management/VMManagementImpl";
 const INTERFACE_VERSION: i32 = 0x2004_0000;
 
 /// The fields that switch on the optional features which the VM has.
-const FEATURES: [&str; 7] = [
+const FEATURES: [&str; 8] = [
+    "gcNotificationSupport",
     "compTimeMonitoringSupport",
     "threadContentionMonitoringSupport",
     "currentThreadCpuTimeSupport",
@@ -47,6 +48,9 @@ pub(crate) const NATIVES: Table = natives! {
     }
     "sun/management/ClassLoadingImpl" {
         "setVerboseClass" => |_, is_on: bool| IS_VERBOSE.store(is_on, Relaxed);
+    }
+    "jdk/internal/perf/Perf" {
+        "attach" | "attach0" => |t| t.throw::<()>(Error::IllegalArgument, "this VM reads no other's performance counters")?;
     }
     "sun/management/HotspotThread" {
         "getInternalThreadCount" | "getInternalThreadTimes0" => |_| 0;

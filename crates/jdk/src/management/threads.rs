@@ -29,6 +29,9 @@ pub(crate) const NATIVES: Table = natives! {
         "getPeakThreadCount" => |_| PEAK_THREADS.get() as i32;
         "getDaemonThreadCount" => |t| thread_objects(t).into_iter().filter(|&one| version::is_daemon(one)).count() as i32;
     }
+    "jdk/internal/vm/ThreadSnapshot" {
+        "create" => |t, (NonNull(object)): NonNull| super::dump::library_snapshot(t, object)?;
+    }
     "sun/management/ThreadImpl" {
         "getThreads" => |t| thread_array(t, thread_objects(t))?;
         "resetPeakThreadCount0" => |_| PEAK_THREADS.set(LIVE_THREADS.get());

@@ -5,6 +5,7 @@ use dexel_abi::thread::LocalHeap;
 use dexel_heap::{ReferenceLayout, Runtime};
 
 use crate::jit;
+use crate::linking::unload;
 use crate::objects::{handle, references, string};
 use crate::threads::thread::all_threads;
 use crate::threads::{monitor, safepoint};
@@ -38,6 +39,10 @@ impl Runtime for Roots {
         handle::WEAK.lock().visit(&mut |slot| *slot = survivor(*slot).unwrap_or(Ref::NULL));
         string::sweep(young_only, survivor);
         monitor::sweep(survivor);
+        jit::sweep_weak_cells(young_only, survivor);
+        if !young_only {
+            unload::find_dead_loaders();
+        }
     }
 
     fn reference_layout(&self) -> ReferenceLayout {

@@ -7,7 +7,8 @@ use dexel_codegen::optimizing::info::CodeInfo;
 
 use super::cells::Cells;
 use super::environment::Assumption;
-use crate::Body;
+use crate::metadata::arena::Link;
+use crate::{Body, Class};
 
 pub(super) const OPTIMIZED: u8 = 4;
 
@@ -29,12 +30,12 @@ pub(super) struct Code {
 
 pub(super) enum Details {
     /// For each loop header and handler, its instruction and its offset in the code, in rising order.
-    Baseline {
-        entries: Box<[(u32, u32)]>,
-    },
+    Baseline { entries: Box<[(u32, u32)]> },
     Optimized {
         info: Box<[u8]>,
         assumptions: Box<[Assumption]>,
+        /// A class of each loader that it names and that can die.
+        mortal: Box<[Link<Class>]>,
         _cells: Cells,
     },
 }
@@ -65,6 +66,21 @@ impl Code {
 
     pub fn assumptions(&self) -> &[Assumption] {
         if let Details::Optimized { assumptions, .. } = &self.details { assumptions } else { &[] }
+    }
+
+    fn mortal(&self) -> &[Link<Class>] {
+        if let Details::Optimized { mortal, .. } = &self.details { mortal } else { &[] }
+    }
+
+    /// Those whose loaders were alive after the last pause.
+    pub fn mortal_classes(&self) -> impl Iterator<Item = &'static Class> {
+        self.mortal().iter().filter_map(Link::get)
+    }
+
+    /// Gives whether it named a class of a dead loader.
+    pub fn forget_dead_classes(&self) -> bool {
+        let dead = self.mortal().iter().filter(|link| link.get().is_some_and(|class| class.loader().is_dead()));
+        dead.map(|link| link.set(None)).count() != 0
     }
 
     /// Where baseline code takes over a frame that is at a loop header or a handler.

@@ -83,12 +83,11 @@ pub(crate) fn activations<B>(frame: Frame, visit: &mut impl FnMut(Activation) ->
 }
 
 pub(crate) fn visit_references(frame: Frame, young_only: bool, visit: &mut dyn FnMut(&mut Ref)) {
-    let (_, stop) = stop_of(frame);
+    let (code, stop) = stop_of(frame);
     // SAFETY: the stack map lists places that hold a reference in their low half, and the thread is stopped.
     stop.for_each_reference(|place| visit(unsafe { &mut *address_of(frame, place).cast() }));
     if !young_only {
-        let classes = stop.frames().map(|inlined| Body::from_id(inlined.site.body).method().class());
-        classes.for_each(|class| visit(&mut { class.header.shape.keeps_alive }));
+        code.mortal_classes().for_each(|class| visit(&mut { class.header.shape.keeps_alive }));
     }
 }
 

@@ -15,7 +15,8 @@ use super::code::{Code, Details, OPTIMIZED};
 use super::environment::{self, Findings, Runtime};
 use super::{cache, options, registry, report, routines};
 use crate::jit_options::ExecutionMode;
-use crate::{Body, Class, Global, Method, Thread, vm};
+use crate::metadata::arena::Link;
+use crate::{Body, Class, Global, Java, Method, Thread, class, vm};
 
 pub(super) struct Optimizer {
     pub context: Context,
@@ -88,9 +89,10 @@ impl Optimizer {
     fn build(&mut self, body: &'static Body, osr: Option<u32>, is_eager: bool) -> Result<(Findings, Cells), Failure> {
         let _unchanging = registry::CLASS_FILES.read();
         let runtime = Runtime::new(is_eager, !body.jit.distrusts_profile());
+        runtime.may_name(body.method().class());
         self.context.compile(&runtime, &self.options, environment::body(body), osr).map_err(|_| Failure::TooLarge)?;
         let findings = runtime.finish();
-        let cells = Cells::reserve(findings.objects.len()).ok_or(Failure::NoRoom)?;
+        let cells = Cells::reserve(findings.objects.len(), !findings.mortal.is_empty()).ok_or(Failure::NoRoom)?;
         Ok((findings, cells))
     }
 
@@ -106,10 +108,24 @@ impl Optimizer {
             let addresses = cache::place(OPTIMIZED, compiled.code, compiled.relocations).ok_or(Failure::NoRoom)?;
             Ok((findings, cells, addresses, Box::from(compiled.info)))
         })?;
+        if hang_on_loader(thread, &findings).is_err() {
+            thread.take_exception();
+            cache::release(&addresses);
+            return Err(Failure::NoRoom);
+        }
+        let mortal = findings.mortal.iter().map(|(class, _)| Link::new(Some(*class))).collect();
         cells.fill(findings.objects.iter().map(Global::handle));
-        let details = Details::Optimized { info, assumptions: findings.assumptions.into(), _cells: cells };
+        let details = Details::Optimized { info, assumptions: findings.assumptions.into(), mortal, _cells: cells };
         Ok(Code::new(body, OPTIMIZED, osr, addresses, details))
     }
+}
+
+/// Makes the youngest loader that the code names, and so the likeliest to die, the owner of its constants.
+fn hang_on_loader(thread: &Thread, findings: &Findings) -> Java<()> {
+    let youngest = findings.mortal.iter().map(|(class, _)| class.loader()).max_by_key(|loader| loader.serial);
+    let Some(loader) = youngest.filter(|_| !findings.objects.is_empty()) else { return Ok(()) };
+    let constants = findings.objects.iter().map(|object| Ok(object.handle()));
+    loader.new_cell(thread, thread.new_array_of(class!("java/lang/Object").get(thread)?, constants)?).map(drop)
 }
 
 /// Whether the switches for bisecting let this compilation through.

@@ -7,7 +7,7 @@ use std::time::Instant;
 use parking_lot::{Condvar, Mutex};
 
 use super::{optimizer, options};
-use crate::{Body, Thread};
+use crate::{Body, Global, Thread};
 
 const STACK_SIZE: usize = 16 << 20;
 /// A thread that compiles for itself needs this much stack to spare.
@@ -21,6 +21,8 @@ struct Task {
     osr: Option<u32>,
     since: Instant,
     heat_then: u32,
+    /// Keeps the body loaded.
+    _class: Global,
 }
 
 struct Queue {
@@ -52,7 +54,13 @@ pub(super) fn request(thread: &Thread, body: &'static Body, osr: Option<u32>) {
     }
     versions.pending.push(osr);
     drop(versions);
-    let task = Task { body, osr, since: Instant::now(), heat_then: heat(body) };
+    let task = Task {
+        body,
+        osr,
+        since: Instant::now(),
+        heat_then: heat(body),
+        _class: Global::new(body.method().class().mirror()),
+    };
     if is_own_work {
         return task.run(thread);
     }

@@ -16,6 +16,7 @@ use super::environment::Assumption;
 use super::state::Versions;
 use super::{cache, frames, policy, report};
 use crate::linking::define::HIERARCHY;
+use crate::linking::unload::Doomed;
 use crate::threads::safepoint::stop_the_world;
 use crate::threads::thread::all_threads;
 use crate::{Body, Class, Handle, Thread, vm};
@@ -38,6 +39,7 @@ struct Registry {
 /// Taken after `HIERARCHY` and before any body's versions.
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
 
+pub(super) static UNLOADINGS: AtomicU32 = AtomicU32::new(0);
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 /// Pauses do not stop the optimizer, so it holds this while it reads constant pools that an agent could replace.
 pub(super) static CLASS_FILES: parking_lot::RwLock<()> = parking_lot::RwLock::new(());
@@ -196,6 +198,35 @@ pub(crate) fn replace_bodies(thread: &Thread, classes: &[&'static Class], swap: 
         divert_frames();
         swap();
     });
+}
+
+/// Switches off the code that names a class of a loader that has just died. Only during a pause.
+pub(crate) fn loaders_died() {
+    let mut registry = REGISTRY.lock();
+    for code in registry.all.iter().filter(|code| code.forget_dead_classes()).cloned().collect::<Vec<_>>() {
+        code.mark_invalid();
+        registry.withdraw(&code, "a class was unloaded");
+    }
+    drop(registry);
+    divert_frames();
+}
+
+/// Returns once no compilation that began earlier is still reading profiles.
+pub(crate) fn await_compilations(thread: &Thread) {
+    UNLOADINGS.fetch_add(1, std::sync::atomic::Ordering::SeqCst);
+    thread.blocking(|| drop(CLASS_FILES.write()));
+}
+
+/// Frees the code of unloaded methods, and all other code that no frame needs. Only during a pause.
+pub(crate) fn forget(doomed: &Doomed) {
+    let mut registry = REGISTRY.lock();
+    let is_doomed = |code: &&Arc<Code>| doomed.contains(code.body.id());
+    for code in registry.all.iter().filter(is_doomed).cloned().collect::<Vec<_>>() {
+        // Only a continuation that died with the loader can still have a frame of it.
+        code.frozen_frames.store(0, Relaxed);
+        registry.withdraw(&code, "its class was unloaded");
+    }
+    registry.reclaim();
 }
 
 /// Invalidates the code that depends on this class or a supertype, and whose assumption has failed.

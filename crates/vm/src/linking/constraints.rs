@@ -12,7 +12,7 @@ type Groups = HashMap<Symbol, Vec<Vec<&'static Loader>>>;
 static GROUPS: Mutex<Option<Groups>> = Mutex::new(None);
 
 fn class_in(group: &[&'static Loader], name: Symbol) -> Option<&'static Class> {
-    group.iter().find_map(|loader| loader.find_loaded(name))
+    group.iter().filter(|loader| !loader.is_dead()).find_map(|loader| loader.find_loaded(name))
 }
 
 /// Runs `publish`, which records `class` in `loader`, unless that would break a constraint.
@@ -39,6 +39,16 @@ pub(super) fn admit<T>(
         other.loader().description(thread)
     );
     thread.throw(Error::Linkage, message)
+}
+
+pub(super) fn forget_dead_loaders() {
+    if let Some(all) = GROUPS.lock().as_mut() {
+        all.retain(|_, groups| {
+            groups.iter_mut().for_each(|group| group.retain(|loader| !loader.is_dead()));
+            groups.retain(|group| group.len() > 1);
+            !groups.is_empty()
+        });
+    }
 }
 
 fn join(name: Symbol, loaders: [&'static Loader; 2]) -> bool {

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::layout::{self, Layout};
 use super::vtable::{self, Vtable};
-use super::{constraints, dispatch, mirror};
+use super::{constraints, dispatch, mirror, unload};
 use crate::metadata::arena::{Link, Ptr, Span};
 use crate::metadata::class::{Hierarchy, Source, Traits, state};
 use crate::metadata::loader::LoaderKind;
@@ -108,6 +108,9 @@ pub fn define(
     how: &Definition,
 ) -> Java<&'static Class> {
     let loader = how.loader;
+    if loader.kind == LoaderKind::Custom && thread.defining.borrow().is_empty() {
+        unload::make_room(thread);
+    }
     let transformer = super::redefine::TRANSFORMER.get().filter(|_| !how.is_hidden);
     let changed = transformer.and_then(|transform| transform(thread, expected, &bytes, how));
     let how = &Definition { is_from_image: how.is_from_image && changed.is_none(), ..*how };
@@ -116,7 +119,8 @@ pub fn define(
         Cow::Owned(bytes) => loader.fixed.copy(&bytes).get(),
     };
     let file = parse(thread, expected, bytes, how)?;
-    let name = if how.is_hidden { hidden_name(expected.unwrap_or(file.name())) } else { Symbol::intern(file.name()) };
+    let name =
+        if how.is_hidden { hidden_name(loader, expected.unwrap_or(file.name())) } else { Symbol::intern(file.name()) };
     let supertypes = load_supertypes(thread, &file, name, loader)?;
     let default_module = if Module::is_system_ready() { loader.unnamed_module() } else { Module::java_base() };
     let package = loader.package(package_of(name.bytes()), default_module);
@@ -149,9 +153,12 @@ fn throw_duplicate<T>(thread: &Thread, class: &'static Class) -> Java<T> {
     thread.throw(Error::Linkage, format!("loader {loader} attempted duplicate {kind} definition for {name}."))
 }
 
-fn hidden_name(base: &[u8]) -> Symbol {
+fn hidden_name(loader: &Loader, base: &[u8]) -> Symbol {
     static COUNT: AtomicU32 = AtomicU32::new(1);
-    Symbol::intern([base, format!("+0x{:016x}", COUNT.fetch_add(1, Ordering::Relaxed)).as_bytes()].concat())
+    Symbol::unique(
+        &loader.fixed,
+        &[base, format!("+0x{:016x}", COUNT.fetch_add(1, Ordering::Relaxed)).as_bytes()].concat(),
+    )
 }
 
 pub(super) struct Supertypes {
@@ -342,7 +349,9 @@ impl Place {
             }
             (address as *mut Class).write(class);
         }
-        Class::from_id(self.address)
+        let class = Class::from_id(self.address);
+        self.loader.made.lock().push(class);
+        class
     }
 }
 

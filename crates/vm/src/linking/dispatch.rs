@@ -10,6 +10,7 @@ use dexel_classfile::access;
 use parking_lot::Mutex;
 
 use super::lookup;
+use super::unload::Doomed;
 use crate::execution::native::Binding;
 use crate::metadata::arena::Arena;
 use crate::metadata::method::source_signature;
@@ -100,6 +101,17 @@ impl Class {
         }
         self.table().put(entry);
         entry
+    }
+
+    /// Erases unloaded classes and methods from the table. Only during a pause.
+    pub(super) fn forget_keys(&self, doomed: &Doomed) {
+        let table = self.table();
+        if table.entries().any(|entry| doomed.contains(entry as u32)) {
+            let kept: Vec<u64> = table.entries().filter(|&entry| !doomed.contains(entry as u32)).collect();
+            (1..=table.capacity()).for_each(|index| table.word(index).store(0, Ordering::Relaxed));
+            table.word(0).fetch_and(u32::MAX.into(), Ordering::Relaxed);
+            kept.into_iter().for_each(|entry| table.put(entry));
+        }
     }
 
     /// The method that a virtual or interface call of `method` runs on an instance of this class.

@@ -16,5 +16,6 @@ pub mod pool;
 pub mod redefine;
 pub mod resolve;
 pub mod site;
+pub(crate) mod unload;
 mod verify;
 mod vtable;

@@ -122,13 +122,16 @@ pub fn address_of<T>(value: &T) -> u32 {
 struct Region {
     unused: Range<usize>,
     free: [Vec<usize>; 32],
+    used: usize,
 }
 
-static FIXED: Mutex<Region> = Mutex::new(Region { unused: FIXED_METADATA, free: [const { Vec::new() }; 32] });
-static CHANGING: Mutex<Region> = Mutex::new(Region { unused: CHANGING_METADATA, free: [const { Vec::new() }; 32] });
+static FIXED: Mutex<Region> = Mutex::new(Region { unused: FIXED_METADATA, used: 0, free: [const { Vec::new() }; 32] });
+static CHANGING: Mutex<Region> =
+    Mutex::new(Region { unused: CHANGING_METADATA, used: 0, free: [const { Vec::new() }; 32] });
 
 impl Region {
     fn take(&mut self, size: usize) -> usize {
+        self.used += size;
         self.free[size.ilog2() as usize].pop().unwrap_or_else(|| {
             if self.unused.len() < size {
                 os::fatal("out of memory for class metadata");
@@ -143,9 +146,9 @@ pub fn map_regions() -> Result<(), String> {
     os::map_fixed(FIXED_METADATA.start..CHANGING_METADATA.end, libc::PROT_READ | libc::PROT_WRITE)
 }
 
-/// Bytes of both regions that have been handed to arenas.
-pub fn committed_bytes() -> usize {
-    (FIXED.lock().unused.start - FIXED_METADATA.start) + (CHANGING.lock().unused.start - CHANGING_METADATA.start)
+/// Bytes of both regions that arenas hold.
+pub fn used_bytes() -> usize {
+    FIXED.lock().used + CHANGING.lock().used
 }
 
 #[derive(Default)]
@@ -219,6 +222,22 @@ impl Arena {
         }
         // SAFETY: `len` values were written.
         unsafe { Span::from_parts(address, len) }
+    }
+
+    pub fn ranges(&self) -> Vec<Range<usize>> {
+        self.chunks.lock().all.clone()
+    }
+
+    /// # Safety
+    /// Nothing in the arena may be used again.
+    pub unsafe fn free(self) {
+        let mut region = self.region.lock();
+        for chunk in self.chunks.into_inner().all {
+            // SAFETY: the pages are the arena's own, and read as zeros afterwards.
+            unsafe { libc::madvise(chunk.start as *mut _, chunk.len(), libc::MADV_DONTNEED) };
+            region.used -= chunk.len();
+            region.free[chunk.len().ilog2() as usize].push(chunk.start);
+        }
     }
 
     /// `len` words that start at zero.

@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-use dexel_abi::metadata::{BodyHeader, LinkSite};
-use dexel_bytecode::{ClassDecoder, Code, CodeBuf, DecodeOptions, Handler, Insn, ReferenceMaps, Type};
+use dexel_abi::metadata::{BodyHeader, LinkSite, TypeSite};
+use dexel_bytecode::{ClassDecoder, Code, CodeBuf, DecodeOptions, Handler, Insn, Op, ReferenceMaps, Type};
 use dexel_codegen::{frame_layout, site_units};
 
 use super::arena::{Span, address_of};
+use crate::linking::unload::Doomed;
 use crate::{Method, jit};
 
 #[repr(C)]
@@ -63,7 +64,7 @@ impl Body {
         let (insns, extra) = (loader.fixed.copy(&buffer.insns), loader.fixed.copy(&buffer.extra));
         let (registers_below, frame_size) = frame_layout(&buffer.code());
         let (call_budget, loop_budget) = jit::first_budgets();
-        Ok(loader.changing.put(Body {
+        let body = loader.changing.put(Body {
             header: BodyHeader {
                 method: method.id(),
                 insns: insns.address(),
@@ -83,7 +84,9 @@ impl Body {
             variable_count: buffer.variable_count,
             reference_maps: OnceLock::new(),
             jit: jit::BodyState::default(),
-        }))
+        });
+        loader.bodies.lock().push(body);
+        Ok(body)
     }
 
     /// The body at an address taken from a frame or [`Body::id`].
@@ -130,6 +133,20 @@ impl Body {
     pub fn link_site(&self, insn: &Insn) -> &'static LinkSite {
         // SAFETY: the address is in this body's zeroed sites, and any eight bytes are a valid `LinkSite`.
         unsafe { &*(self.site_address(insn) as *const LinkSite) }
+    }
+
+    /// Erases unloaded classes from the profile.
+    pub(crate) fn forget_classes(&self, doomed: &Doomed) {
+        let has_rows =
+            |insn: &&Insn| matches!(insn.op, Op::InvokeVirtual | Op::InvokeInterface | Op::CheckCast | Op::InstanceOf);
+        for insn in self.insns.get().iter().filter(has_rows) {
+            // SAFETY: the site of each of these instructions is a `TypeSite`.
+            let site = unsafe { &*(self.site_address(insn) as *const TypeSite) };
+            for row in site.rows.iter().filter(|row| doomed.contains(row.class.load(Ordering::Relaxed))) {
+                row.count.store(0, Ordering::Relaxed);
+                row.class.store(0, Ordering::Relaxed);
+            }
+        }
     }
 
     pub(crate) fn reference_maps(&self) -> &ReferenceMaps {

@@ -1,7 +1,7 @@
 //! A class loader: the classes that it knows, their packages, and the memory that they live in.
 
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use dexel_abi::Ref;
 use hashbrown::HashMap;
@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::arena::{Arena, Link, Ptr, address_of};
 use super::module::{Module, Package};
-use crate::{Class, Global, Handle, Java, Symbol, Thread, Weak, field};
+use crate::{Body, Class, Global, Handle, Java, Symbol, Thread, Weak, field};
 
 const FIRST_CELLS: usize = 12;
 const MOST_CELLS: usize = 1020;
@@ -25,6 +25,11 @@ pub enum LoaderKind {
 
 pub struct Loader {
     pub kind: LoaderKind,
+    /// Larger for a younger loader.
+    pub serial: u64,
+    /// Every class that it has defined, hidden ones and arrays too.
+    pub(crate) made: Mutex<Vec<&'static Class>>,
+    pub(crate) bodies: Mutex<Vec<&'static Body>>,
     /// None for the boot loader.
     object: Option<Weak>,
     /// Every class that this loader has defined or been the initiating loader of.
@@ -47,7 +52,6 @@ struct Cells {
     _root: Option<Global>,
 }
 
-static LOADER_STORAGE: Arena = Arena::changing();
 static LOADERS: Mutex<Vec<&'static Loader>> = Mutex::new(Vec::new());
 
 impl PartialEq for Loader {
@@ -58,8 +62,14 @@ impl PartialEq for Loader {
 
 impl Loader {
     fn new(kind: LoaderKind, object: Option<Weak>) -> &'static Loader {
-        let loader = LOADER_STORAGE.put(Loader {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let changing = Arena::changing();
+        let place = changing.zeroed(size_of::<Loader>()) as *mut Loader;
+        let loader = Loader {
             kind,
+            serial: MADE.fetch_add(1, Ordering::Relaxed),
+            made: Mutex::default(),
+            bodies: Mutex::default(),
             object,
             classes: Mutex::default(),
             packages: Mutex::default(),
@@ -67,8 +77,13 @@ impl Loader {
             unnamed_module: Link::none(),
             cells: Mutex::default(),
             fixed: Arena::fixed(),
-            changing: Arena::changing(),
-        });
+            changing,
+        };
+        // SAFETY: the place is fresh, aligned and large enough. The loader lives in its own arena until `free`.
+        let loader = unsafe {
+            place.write(loader);
+            &*place
+        };
         loader.unnamed_module.set(Some(Module::create(loader, None)));
         loader
     }
@@ -106,6 +121,41 @@ impl Loader {
     /// The boot loader, then all others.
     pub fn all() -> Vec<&'static Loader> {
         [Loader::boot()].into_iter().chain(LOADERS.lock().iter().copied()).collect()
+    }
+
+    /// Whether its `ClassLoader` has been collected. Only a running thread gets an answer that lasts.
+    pub fn is_dead(&self) -> bool {
+        self.object.as_ref().is_some_and(Weak::is_cleared)
+    }
+
+    pub(crate) fn take_dead() -> Vec<&'static Loader> {
+        LOADERS.lock().extract_if(.., |loader| loader.is_dead()).collect()
+    }
+
+    /// # Safety
+    /// Nothing may name the loader, its classes or their members.
+    pub(crate) unsafe fn free(&'static self) {
+        // SAFETY: the caller vouches that these are the last uses.
+        unsafe {
+            let loader = (address_of(self) as usize as *const Loader).read();
+            for body in loader.bodies.into_inner() {
+                (body.id() as usize as *mut Body).drop_in_place();
+            }
+            loader.fixed.free();
+            loader.changing.free();
+        }
+    }
+
+    pub(crate) fn all_classes(&self) -> Vec<&'static Class> {
+        self.made.lock().clone()
+    }
+
+    pub(crate) fn all_bodies(&self) -> Vec<&'static Body> {
+        self.bodies.lock().clone()
+    }
+
+    pub(crate) fn named_class_count(&self) -> usize {
+        self.made.lock().iter().filter(|class| !class.is_array()).count()
     }
 
     pub fn is_boot(&self) -> bool {

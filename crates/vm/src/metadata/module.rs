@@ -7,6 +7,7 @@ use hashbrown::HashSet;
 use parking_lot::Mutex;
 
 use super::arena::{Link, Ptr, address_of};
+use crate::linking::unload::Doomed;
 use crate::metadata::loader::cell_value;
 use crate::{Class, Error, Handle, Java, Loader, Symbol, Thread, field, linking};
 
@@ -46,6 +47,12 @@ fn relate<A>(from: &A, to: &Module) {
 
 fn are_related<A>(from: &A, to: &Module) -> bool {
     RELATIONS.lock().as_ref().is_some_and(|relations| relations.contains(&(address_of(from), address_of(to))))
+}
+
+pub(crate) fn forget(doomed: &Doomed) {
+    if let Some(relations) = RELATIONS.lock().as_mut() {
+        relations.retain(|&(from, to)| !doomed.contains(from) && !doomed.contains(to));
+    }
 }
 
 impl PartialEq for Module {

@@ -33,17 +33,22 @@ impl Symbol {
         let hash = hash_of(bytes);
         let mut table = TABLE.lock();
         let entry = table.entry(spread(hash), |known| known.bytes() == bytes, |known| spread(known.header()[0]));
-        *entry.or_insert_with(|| Symbol::store(hash, bytes)).get()
+        *entry.or_insert_with(|| Symbol::store(&STORAGE, hash, bytes)).get()
     }
 
-    /// The symbol if there is one. No class or member has a name that is not interned.
+    /// The symbol if there is one. No member, and no class but a hidden one, has a name that is not interned.
     pub fn find(text: impl AsRef<[u8]>) -> Option<Symbol> {
         let bytes = text.as_ref();
         TABLE.lock().find(spread(hash_of(bytes)), |known| known.bytes() == bytes).copied()
     }
 
-    fn store(hash: u32, bytes: &[u8]) -> Symbol {
-        let address = STORAGE.zeroed(8 + bytes.len() + 1);
+    /// A name that nothing will look up, and that is freed with `arena`.
+    pub(crate) fn unique(arena: &Arena, bytes: &[u8]) -> Symbol {
+        Symbol::store(arena, 0, bytes)
+    }
+
+    fn store(arena: &Arena, hash: u32, bytes: &[u8]) -> Symbol {
+        let address = arena.zeroed(8 + bytes.len() + 1);
         // SAFETY: the memory is fresh, aligned and large enough.
         unsafe {
             (address as *mut [u32; 2]).write([hash, bytes.len() as u32]);
@@ -54,7 +59,7 @@ impl Symbol {
 
     #[inline]
     fn header(self) -> [u32; 2] {
-        // SAFETY: a symbol is the address that `store` filled, and is never freed.
+        // SAFETY: a symbol is the address that `store` filled, and outlives what it names.
         unsafe { *(self.0 as usize as *const [u32; 2]) }
     }
 

@@ -48,6 +48,8 @@ pub(super) struct KnownField {
 
 #[derive(Default)]
 struct Memo {
+    /// The count of unloadings when it was last emptied.
+    unloadings: u32,
     fields: HashMap<u32, KnownField>,
     methods: HashMap<u32, ir::MethodInfo>,
     classes: HashMap<(u32, Option<u32>), ClassId>,
@@ -86,6 +88,14 @@ fn constancy(field: &Field) -> Constancy {
         Constancy::Always
     } else {
         Constancy::Never
+    }
+}
+
+/// Empties this thread's memo if addresses in it may have been reused.
+pub(super) fn refresh_memo() {
+    let unloadings = crate::jit::registry::UNLOADINGS.load(std::sync::atomic::Ordering::SeqCst);
+    if MEMO.with_borrow(|memo| memo.unloadings != unloadings) {
+        MEMO.set(Memo { unloadings, ..Memo::default() });
     }
 }
 

@@ -53,6 +53,8 @@ pub struct Findings {
     /// By object id.
     pub objects: Vec<Global>,
     pub assumptions: Vec<Assumption>,
+    /// A class of each loader that the code names and that can die, kept alive meanwhile.
+    pub mortal: Vec<(&'static Class, Global)>,
 }
 
 /// The environment of one compilation.
@@ -63,15 +65,27 @@ pub struct Runtime {
     prunes: bool,
     objects: RefCell<objects::Objects>,
     assumptions: RefCell<Vec<Assumption>>,
+    mortal: RefCell<Vec<(&'static Class, Global)>>,
 }
 
 impl Runtime {
     pub fn new(eager: bool, prunes: bool) -> Runtime {
-        Runtime { eager: eager || !prunes, prunes, objects: RefCell::default(), assumptions: RefCell::default() }
+        members::refresh_memo();
+        Runtime {
+            eager: eager || !prunes,
+            prunes,
+            objects: RefCell::default(),
+            assumptions: RefCell::default(),
+            mortal: RefCell::default(),
+        }
     }
 
     pub fn finish(self) -> Findings {
-        Findings { objects: self.objects.into_inner().into_roots(), assumptions: self.assumptions.into_inner() }
+        Findings {
+            objects: self.objects.into_inner().into_roots(),
+            assumptions: self.assumptions.into_inner(),
+            mortal: self.mortal.into_inner(),
+        }
     }
 
     fn assume(&self, assumption: Assumption) {
@@ -137,7 +151,7 @@ impl ir::Environment for Runtime {
     }
 
     fn body(&self, method: MethodId) -> Option<ir::Body<'_>> {
-        let method = Method::from_id(method);
+        let method = Some(Method::from_id(method)).filter(|method| self.may_name(method.class()))?;
         let may_decode = self.eager || method.hints().contains(Hints::FORCE_INLINE);
         let is_verified = method.class().state() != crate::metadata::class::state::LOADED;
         method.body().or_else(|| (may_decode && is_verified).then(|| method.decoded_body().ok())?).map(body)
@@ -150,6 +164,7 @@ impl ir::Environment for Runtime {
     fn select(&self, method: MethodId, class: ClassId, exact: bool) -> Option<MethodId> {
         let class = (class != NO_CLASS).then(|| Class::from_id(class));
         let (target, assumption) = assumptions::select(Method::from_id(method), class, exact)?;
+        self.may_name(target.class()).then_some(())?;
         assumption.into_iter().for_each(|assumption| self.assume(assumption));
         Some(target.id())
     }
@@ -269,7 +284,11 @@ impl ir::Environment for Runtime {
     }
 
     fn type_profile(&self, site: Site) -> Option<ir::TypeProfile> {
-        profile::types(site)
+        let mut profile = profile::types(site)?;
+        for row in profile.rows.iter_mut().filter(|row| row.0 != 0 && !self.may_name(Class::from_id(row.0))) {
+            *row = (0, 0);
+        }
+        Some(profile)
     }
 
     fn handler_entered(&self, site: Site) -> bool {

@@ -91,6 +91,18 @@ pub fn shared_box(thread: &Thread, class: &Class, word: u64) -> Option<Handle> {
 }
 
 impl Runtime {
+    /// Whether the class's loader is alive. If so, it stays alive until the code is installed.
+    pub fn may_name(&self, class: &'static Class) -> bool {
+        let mut mortal = self.mortal.borrow_mut();
+        class.header.shape.keeps_alive.is_null()
+            || mortal.iter().any(|(known, _)| known.loader() == class.loader())
+            || without_pause(|| {
+                let thread = Thread::current().filter(|_| !class.loader().is_dead());
+                let root = thread.map(|thread| Global::new(thread.revive(class.mirror().raw())));
+                root.map(|root| mortal.push((class, root))).is_some()
+            })
+    }
+
     /// The value in the cell of a linked constant.
     pub(super) fn cell(&self, address: u32, ty: Type) -> Constant {
         let address = address as usize;
