@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use dexel_abi::Ref;
@@ -37,8 +38,24 @@ pub enum Cause {
     BeforeOutOfMemory,
 }
 
+/// A finished collection, as monitoring tools hear of it.
+#[derive(Clone, Copy, Debug)]
+pub struct Collection {
+    pub is_young: bool,
+    /// Its place among those of its kind, from one.
+    pub number: u64,
+    pub cause: Cause,
+    pub started: Instant,
+    pub ended: Instant,
+    /// What was left plus what was freed.
+    pub used_before: usize,
+    pub used_after: usize,
+    pub committed: usize,
+}
+
 #[derive(Clone, Copy, Default, Debug)]
 pub struct CollectionTotals {
+    pub last: Option<Collection>,
     pub count: u64,
     /// In pauses.
     pub time: Duration,
@@ -61,6 +78,9 @@ pub struct Totals {
     /// The planned size, as of the last collection.
     pub capacity: usize,
     pub expected_pause: Duration,
+    /// The most that was in use before a collection, since `take_peak`.
+    pub peak: usize,
+    pub observer: Option<mpsc::Sender<Collection>>,
 }
 
 pub struct Heap {
@@ -144,6 +164,18 @@ impl Heap {
         let totals = self.totals.lock();
         let committed = totals.capacity.max(footprint).clamp(used, maximum);
         Statistics { used, committed, maximum, young: totals.young, old: totals.old }
+    }
+
+    /// Each collection from now on. A second observer takes the place of the first.
+    pub fn observe(&self) -> mpsc::Receiver<Collection> {
+        let (sender, receiver) = mpsc::channel();
+        self.totals.lock().observer = Some(sender);
+        receiver
+    }
+
+    /// The most that a collection has found in use since the last call.
+    pub fn take_peak(&self) -> usize {
+        std::mem::take(&mut self.totals.lock().peak)
     }
 
     /// Stops the world, collects, and visits every live object. The caller is a running mutator.

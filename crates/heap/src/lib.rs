@@ -17,7 +17,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
-pub use heap::{Cause, CollectionTotals, Heap, Placement, Statistics};
+pub use heap::{Cause, Collection, CollectionTotals, Heap, Placement, Statistics};
 pub use memory::IMAGE_AREA;
 pub use object::size_of_object;
 pub use options::{HeapOptions, LogFormat, PlanKind, memory_limit};

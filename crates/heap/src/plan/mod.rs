@@ -202,6 +202,19 @@ impl Collector {
             let kind = if young { &mut totals.young } else { &mut totals.old };
             kind.count += 1;
             kind.time += record.pauses.iter().sum();
+            let collection = crate::Collection {
+                is_young: young,
+                number: kind.count,
+                cause: record.cause,
+                started: record.started,
+                ended: record.started + total,
+                used_before: used + record.freed.bytes + record.freed_large.bytes,
+                used_after: used,
+                committed: capacity,
+            };
+            kind.last = Some(collection);
+            totals.peak = totals.peak.max(collection.used_before);
+            totals.observer.take_if(|observer| observer.send(collection).is_err());
         }
         self.log.write(record, total, used, capacity);
     }

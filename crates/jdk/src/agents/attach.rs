@@ -15,13 +15,12 @@ use dexel_heap::Cause;
 use dexel_vm::{Java, KnownMethod, Thread, method, vm};
 
 use super::load::{self, Entry};
-use crate::jni::attach_current_thread;
-use crate::jni::boundary::{Env, Reference};
+use crate::jni::boundary::Env;
+use crate::jni::spawn_daemon;
 use crate::management::thread_dump;
 
 const LONGEST_REQUEST: u64 = 8 << 10;
 const PATIENCE: Duration = Duration::from_secs(10);
-const LISTENER_STACK: usize = 8 << 20;
 /// The tool's code for an agent that did not start.
 const AGENT_FAILED: i32 = 102;
 
@@ -70,12 +69,10 @@ fn listen() -> io::Result<()> {
     std::os::unix::fs::chown(&unfinished, None, Some(unsafe { libc::getegid() }))?;
     IS_LISTENING.store(true, Ordering::SeqCst);
     fs::rename(&unfinished, socket_path())?;
-    let serve_all = move || {
-        let Some(thread) = attach_current_thread(Some("Attach Listener"), Reference(0), true) else { return };
+    spawn_daemon("Attach Listener", move |thread| {
         // A tool that goes away early has only itself to tell.
         listener.incoming().flatten().filter(is_from_trusted_user).for_each(|stream| _ = serve(thread, stream));
-    };
-    std::thread::Builder::new().stack_size(LISTENER_STACK).spawn(serve_all).map(drop)
+    })
 }
 
 fn is_from_trusted_user(stream: &UnixStream) -> bool {

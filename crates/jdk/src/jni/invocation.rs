@@ -90,6 +90,18 @@ pub fn attach_current_thread(name: Option<&str>, group: Reference, is_daemon: bo
     })
 }
 
+/// Starts a daemon thread of the VM's own. `body` begins in the safe state.
+pub fn spawn_daemon(name: &'static str, body: impl FnOnce(&'static Thread) + Send + 'static) -> std::io::Result<()> {
+    const STACK_SIZE: usize = 8 << 20;
+    let run = move || {
+        if let Some(thread) = attach_current_thread(Some(name), Reference(0), true) {
+            body(thread);
+            detach(&raw const MACHINE);
+        }
+    };
+    std::thread::Builder::new().stack_size(STACK_SIZE).spawn(run).map(drop)
+}
+
 extern "C" fn attach<const IS_DAEMON: bool>(_: Machine, env: *mut Env, arguments: Option<&AttachArguments>) -> i32 {
     let arguments = arguments.filter(|given| given.version != JNI_VERSION_1_1 && is_supported_version(given.version));
     let name = arguments.and_then(|given| given.name.get()).map(|name| text_of(name.to_bytes()));

@@ -18,6 +18,6 @@ pub(crate) mod sysv;
 mod table;
 
 pub use arrays::new_direct_buffer;
-pub use invocation::{attach_current_thread, is_supported_version};
+pub use invocation::{attach_current_thread, is_supported_version, spawn_daemon};
 pub use link::{add_native_prefixes, find_native, load_boot_libraries, names_of, open_library};
 pub use table::functions;
