@@ -30,6 +30,17 @@ public class Management {
         for (int i = 0; i < 1000; i++) sink = new byte[1000];
         Show.line("thread", (threads.getCurrentThreadAllocatedBytes() - allocated) / 500_000, threads.getCurrentThreadCpuTime() > 0);
 
+        boolean listedAtOnce = true;
+        for (int i = 0; i < 50; i++) {
+            Thread started = new Thread(() -> { synchronized (threads) { sink = null; } });
+            synchronized (threads) {
+                started.start();
+                listedAtOnce &= threads.getThreadInfo(started.getId()) != null && threads.getThreadCpuTime(started.getId()) >= 0;
+            }
+            started.join();
+        }
+        Show.line("started", listedAtOnce);
+
         Object monitor = new Object();
         ReentrantLock lock = new ReentrantLock();
         CyclicBarrier both = new CyclicBarrier(2);

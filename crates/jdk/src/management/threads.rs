@@ -70,6 +70,9 @@ const USER_CLOCK: libc::clockid_t = 1;
 const SCHEDULER_CLOCK: libc::clockid_t = 2;
 
 fn read_clock(thread: &Thread, kind: libc::clockid_t) -> i64 {
+    if thread.os_thread.get() == 0 {
+        return 0;
+    }
     let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
     // SAFETY: the thread is the caller or is stopped, so its OS thread exists.
     let is_read = unsafe {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::thread::STACK_RESERVE;
 use crate::statistics::{LIVE_THREADS, PEAK_THREADS, STARTED_THREADS};
-use crate::{Error, Global, Handle, Java, Thread, field, method, os, version, vm};
+use crate::{Error, Handle, Java, Thread, field, method, os, version, vm};
 
 const SMALLEST_STACK: usize = 64 << 10;
 
@@ -27,17 +27,10 @@ pub enum Status {
 /// Live threads that are not daemons.
 static USER_THREADS: AtomicU32 = AtomicU32::new(0);
 
-struct Start {
-    thread: &'static Thread,
-    object: Global,
-}
-
-extern "C" fn run_started(start: *mut c_void) -> *mut c_void {
-    // SAFETY: `start_thread` passed a boxed `Start` to this thread alone.
-    let Start { thread, object } = *unsafe { Box::from_raw(start.cast::<Start>()) };
-    thread.attach();
-    thread.set_object(object.handle());
-    drop(object);
+extern "C" fn run_started(thread: *mut c_void) -> *mut c_void {
+    // SAFETY: `start_thread` passed a record, and records are never freed.
+    let thread = unsafe { &*thread.cast::<Thread>() };
+    thread.bind_os_thread(|| {});
     let _ = method!("java/lang/Thread", "run", "()V").call_virtual(thread, &[thread.object().into()]);
     thread.end();
     std::ptr::null_mut()
@@ -112,12 +105,14 @@ impl Thread {
         thread.bind_object(object);
         Thread::announce(object);
         let stack_size = version::requested_stack_size(object).unwrap_or(vm().options.stack_size);
-        let start = Box::into_raw(Box::new(Start { thread, object: Global::new(object) }));
-        if spawn_os_thread(stack_size, run_started, start.cast()) {
+        // It is alive when `start` returns, so every list of threads must have it by then.
+        thread.set_object(object);
+        thread.enlist();
+        if spawn_os_thread(stack_size, run_started, std::ptr::from_ref(thread).cast_mut().cast()) {
             return Ok(());
         }
-        // SAFETY: no thread was started, so the box is still ours.
-        drop(unsafe { Box::from_raw(start) });
+        thread.set_object(Handle::NULL);
+        thread.delist();
         object.set_volatile(field!("java/lang/Thread", "eetop"), 0i64);
         version::set_thread_status(object, 0);
         LIVE_THREADS.add(-1);

@@ -346,7 +346,12 @@ impl Thread {
             self.await_wake(deadline, || self.notified.load(Ordering::Acquire));
         });
         self.blocked_on.set(Ref::NULL);
+        let blocks = self.blocks.count.get();
         self.acquire(monitor, object);
+        if self.notified.load(Ordering::Acquire) {
+            // It was blocked from the moment that it was notified, even if the lock was free when it woke.
+            self.blocks.count.set(blocks + 1);
+        }
         monitor.recursions.store(recursions, Ordering::Relaxed);
         monitor.users.fetch_sub(1, Ordering::Relaxed);
         // Notifying needs the lock, so the answer is final now. A notified thread keeps its interrupt for later.

@@ -60,6 +60,7 @@ pub struct Thread {
     pub blocks: Stalls,
     /// Its other waits, sleeps and parks.
     pub waits: Stalls,
+    /// Zero until the OS thread has begun to run.
     pub os_thread: Cell<libc::pthread_t>,
 }
 
@@ -140,16 +141,33 @@ impl Thread {
     /// Binds a reserved record to the calling OS thread, which is then running: it holds off safepoints until it
     /// polls, blocks or detaches.
     pub fn attach(&'static self) {
+        self.bind_os_thread(|| self.enlist());
+    }
+
+    /// Makes a reserved record one of [`all_threads`]. The caller must be running, or between pauses.
+    pub(super) fn enlist(&'static self) {
+        vm().heap.attach(&self.header.heap);
+        THREADS.lock().live.push(self);
+    }
+
+    /// Undoes `enlist`, on the same terms.
+    pub(super) fn delist(&'static self) {
+        ALLOCATED_BY_ENDED_THREADS.add(vm().heap.allocated_bytes(&self.header.heap) as i64);
+        vm().heap.detach(&self.header.heap);
+        self.os_thread.set(0);
+        THREADS.lock().live.retain(|&other| !std::ptr::eq(other, self));
+    }
+
+    pub(super) fn bind_os_thread(&'static self, between_pauses: impl FnOnce()) {
         let stack = os::stack_bounds();
         let limit = stack.start + STACK_RESERVE.min(stack.len() / 2);
-        self.usual_limit.store(limit, Ordering::Relaxed);
-        self.header.stack_limit.store(limit, Ordering::Relaxed);
-        // SAFETY: `pthread_self` has no preconditions.
-        self.os_thread.set(unsafe { libc::pthread_self() });
         CURRENT.set(Some(self));
         safepoint::between_pauses(|| {
-            vm().heap.attach(&self.header.heap);
-            THREADS.lock().live.push(self);
+            self.usual_limit.store(limit, Ordering::Relaxed);
+            self.header.stack_limit.store(limit, Ordering::Relaxed);
+            // SAFETY: `pthread_self` has no preconditions.
+            self.os_thread.set(unsafe { libc::pthread_self() });
+            between_pauses();
         });
         self.leave_safe_state();
     }
@@ -163,11 +181,7 @@ impl Thread {
             root.set(Ref::NULL);
         }
         self.enter_safe_state();
-        safepoint::between_pauses(|| {
-            ALLOCATED_BY_ENDED_THREADS.add(vm().heap.allocated_bytes(&self.header.heap) as i64);
-            vm().heap.detach(&self.header.heap);
-            THREADS.lock().live.retain(|&other| !std::ptr::eq(other, self));
-        });
+        safepoint::between_pauses(|| self.delist());
         CURRENT.set(None);
         self.release();
     }
