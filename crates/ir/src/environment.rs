@@ -287,7 +287,7 @@ pub trait Environment {
         true
     }
 
-    /// Whether the target can do an operation that only intrinsics make.
+    /// Whether the target can do an operation that only intrinsics or vectorization make.
     fn supports(&self, op: crate::Op) -> bool {
         true
     }

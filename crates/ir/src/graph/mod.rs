@@ -8,6 +8,7 @@
 //! There are no use lists. A pass marks a node as replaced, and one sweep rewrites all uses.
 
 mod edit;
+pub(crate) mod kernel;
 mod op;
 mod print;
 mod state;
@@ -19,6 +20,7 @@ use dexel_bytecode::Type;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+pub use kernel::{Kernel, Step};
 pub use op::{Access, Atomic, Binary, CallKind, ClassWord, Cond, Failure, OnNull, Op, PoolKind, Reason, Test, Unary};
 pub use state::{FieldValue, Resume, Site, Slot, State, VirtualObject};
 
@@ -163,6 +165,7 @@ pub struct Graph {
     pub irreducible: bool,
     /// In the order of their headers, so each before those that it holds.
     pub loops: Vec<Loop>,
+    pub kernels: Vec<Kernel>,
     /// Some use may still name a replaced node.
     pub(crate) has_replacements: bool,
     pub(crate) nodes: Vec<Node>,
@@ -186,6 +189,7 @@ impl Graph {
     pub fn clear(&mut self) {
         self.order.clear();
         self.loops.clear();
+        self.kernels.clear();
         (self.irreducible, self.has_replacements) = (false, false);
         self.nodes.clear();
         self.inputs.clear();

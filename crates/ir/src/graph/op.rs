@@ -395,6 +395,8 @@ pub enum Op {
     /// JIT: `(arguments...)`, at most six. Calls an `extern "C"` function that takes and gives 64-bit words, as a Java
     /// method does. Not a safepoint.
     Leaf(Routine),
+    /// JIT: runs the [`Kernel`](crate::Kernel) of this index in the graph's list. Not a safepoint.
+    VectorLoop(u32),
     /// JIT: deoptimizes to its state unless the test holds. A null check is `Compare(Ne)` with the null constant.
     Guard {
         test: Test,

@@ -77,6 +77,8 @@ pub(crate) const PASSES: &[Pass] = &[
     optional("locks", locks::coarsen),
     Pass { jit_only: false, ..optional("selects", selects::run) },
     optional("polls", loops::polls::run),
+    optional("vectorize", loops::stride::vectorize),
+    optional("unroll", loops::stride::unroll),
     required("more-dead-code", clean::remove_dead_code),
     Pass { jit_only: true, ..required("boxes", boxes::expand) },
     optional("fresh-stores", fresh::run),

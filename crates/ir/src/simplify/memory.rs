@@ -40,6 +40,7 @@ impl Effects {
             Op::PutField(access) | Op::PutStatic(access) => Effects::field(access.field),
             Op::ArrayStore(element) | Op::FillArray { element, .. } => Effects::element(element),
             Op::Leaf(routine) if routine.writes_arrays() => Effects::ELEMENTS,
+            Op::VectorLoop(_) => Effects::ELEMENTS,
             Op::Call { .. } | Op::Initialize(_) | Op::MonitorEnter | Op::MonitorExit => Effects::ALL,
             Op::RawStore { .. } | Op::Atomic { .. } | Op::Fence { .. } => Effects::ALL,
             _ => Effects::NONE,

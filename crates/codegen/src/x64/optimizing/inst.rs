@@ -283,6 +283,8 @@ pub enum Inst {
     /// Of the method in its register.
     Call,
     Leaf(usize),
+    /// The graph's kernel of this index.
+    VectorLoop(u32),
 
     Jump,
     Branch(Condition),

@@ -31,7 +31,7 @@ pub const fn slot_offset(slot: u32) -> i32 {
     ORIGINAL_PC as i32 - 8 - 8 * slot as i32
 }
 
-/// Whether a graph may hold this operation. Those that it may not come only from intrinsics.
+/// Whether a graph may hold this operation. Those that it may not come only from intrinsics and vectorization.
 pub fn supports(features: CpuFeatures, op: Op) -> bool {
     match op {
         Op::Unary(Unary::Floor | Unary::Ceil | Unary::Rint) => features.sse41,
@@ -39,6 +39,7 @@ pub fn supports(features: CpuFeatures, op: Op) -> bool {
         Op::Unary(Unary::TrailingZeros) => features.bmi1,
         Op::Unary(Unary::BitCount) => features.popcnt,
         Op::MulAdd => features.fma,
+        Op::VectorLoop(_) => features.avx2,
         _ => true,
     }
 }

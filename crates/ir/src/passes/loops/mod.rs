@@ -5,6 +5,8 @@ mod counted;
 pub(super) mod hoist;
 pub(super) mod polls;
 mod ranges;
+pub(super) mod stride;
+mod vectorize;
 
 use dexel_bytecode::Type;
 

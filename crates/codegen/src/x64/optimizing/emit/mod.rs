@@ -6,6 +6,7 @@ mod memory;
 mod operands;
 mod runtime;
 mod switch;
+pub(super) mod vector;
 
 use dexel_abi::thread::SMALL_FRAME;
 use dexel_ir::{Graph, NodeId};
@@ -214,6 +215,7 @@ impl<'a> Emitter<'a> {
                 }
                 self.asm.ret();
             }
+            Inst::VectorLoop(kernel) => self.vector_loop(kernel),
             Inst::Guard(ref condition) => self.guard(condition),
             Inst::Bool { dst, ref condition } => self.flag(self.gpr(dst), condition),
             Inst::Select { size, dst, ref condition, if_true, if_false } => {

@@ -4,6 +4,7 @@ mod arithmetic;
 mod calls;
 mod conditions;
 mod memory;
+mod vector;
 
 use dexel_abi::calls::Service;
 use dexel_ir::{Binary, Cond, NodeId, Op, Test, Type};
@@ -75,6 +76,7 @@ impl Lowering<'_> {
                 self.null_check = node;
             }
             Op::Guard { .. } => self.select_guard(node),
+            Op::VectorLoop(kernel) => self.select_vector_loop(kernel, node, inputs),
             Op::Fence { full: true } => _ = self.push(Inst::Fence, Timing::Early),
             Op::Goto | Op::Try => _ = self.push(Inst::Jump, Timing::Early),
             Op::If(test) => {
