@@ -32,6 +32,25 @@ public class LibraryIntrinsics {
             }
             Show.line(mode, sum);
         }
+        Cipher sealing = Cipher.getInstance("AES/GCM/NoPadding");
+        long tags = 0, sorted = 0;
+        for (int i = 0; i < 300; i++) {
+            sealing.init(Cipher.ENCRYPT_MODE, new SecretKeySpec(data, 0, 16, "AES"), new GCMParameterSpec(128, data, i, 12));
+            tags = Show.mix(tags, Arrays.hashCode(sealing.doFinal(data, i % 7, i)));
+            int[] ints = random.ints(i == 299 ? 100_000 : i).toArray();
+            long[] longs = random.longs(i).toArray();
+            Arrays.sort(ints, i / 9, ints.length);
+            Arrays.sort(longs, 0, i - i / 9);
+            sorted = Show.mix(sorted + Arrays.hashCode(ints), Arrays.hashCode(longs));
+        }
+        Show.line("GCM and sorting", tags + " " + sorted);
+        double[] edges = {0, -0.0, 1, -1, 2, 0.5, -3, 100, Double.NaN, Double.POSITIVE_INFINITY, Double.NEGATIVE_INFINITY};
+        for (double x : edges) {
+            for (double y : edges) {
+                double fast = Math.pow(x, y), strict = StrictMath.pow(x, y);
+                if (Double.compare(fast, strict) != 0 && !(Math.abs(fast - strict) <= Math.ulp(strict))) Show.line("pow", x + " " + y);
+            }
+        }
         long sum = 0;
         for (int i = 1; i < 2000; i++) {
             BigInteger a = new BigInteger(i % 900, random), b = BigInteger.ONE.shiftLeft(i % 700 + 1).subtract(BigInteger.ONE);

@@ -46,7 +46,9 @@ pub const REFERENT_OFFSET: usize = 8;
 /// The header word that holds an object's lock or identity hash. Zero means unlocked and unhashed.
 ///
 /// Code locks by a compare-and-swap from zero to the thread's `lock_word`, and unlocks by the reverse one. A thin
-/// word of this thread may also be moved by `RECURSION_ONE` with a compare-and-swap. All else is the runtime's.
+/// word of this thread may also be moved by `RECURSION_ONE` with a compare-and-swap. The owner's swaps need only be
+/// atomic against interrupts: a thread that changes another's thin word fences all threads, and then looks again.
+/// All else is the runtime's.
 pub mod status {
     pub const TAG_MASK: u32 = 3;
     pub const TAG_BITS: u32 = 2;

@@ -50,6 +50,8 @@ pub struct Stubs {
     /// (reference, maybe null) Logs it in the snapshot buffer; call it only while marking. Preserves both stub
     /// registers.
     pub keep_alive: usize,
+    /// (word, address of a leaf routine) gives the low 32 bits of the routine's answer.
+    pub call_routine: usize,
     /// (class, key) gives the value from the class's lookup table, or from the runtime.
     pub lookup: usize,
     /// (class, wanted class) gives 1 and sets the "equal" condition for a subtype; gives 0 and clears it otherwise.

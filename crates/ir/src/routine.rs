@@ -40,6 +40,13 @@ macro_rules! routines {
 routines! {
     FloatRem Pure;
     DoubleRem Pure;
+    Sin Pure, "java/lang/Math" "sin" (_);
+    Cos Pure, "java/lang/Math" "cos" (_);
+    Tan Pure, "java/lang/Math" "tan" (_);
+    Exp Pure, "java/lang/Math" "exp" (_);
+    Log Pure, "java/lang/Math" "log" (_);
+    Log10 Pure, "java/lang/Math" "log10" (_);
+    Pow Pure, "java/lang/Math" "pow" (_);
     IsPrimitive Pure, "java/lang/Class" "isPrimitive" (_);
     IdentityHash Reads, "java/lang/Object" "hashCode" (_), "java/lang/System" "identityHashCode" (_);
     ArrayCopy Writes, "java/lang/System" "arraycopy" (_);
@@ -58,6 +65,16 @@ routines! {
     MultiplyToLength Writes, "java/math/BigInteger" "implMultiplyToLen" (_);
     SquareToLength Writes, "java/math/BigInteger" "implSquareToLen" (_);
     MultiplyAdd Writes, "java/math/BigInteger" "implMulAdd" (_);
+    SortInts Writes, "java/util/DualPivotQuicksort" "sort" ("(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V");
+    SortLongs Writes, "java/util/DualPivotQuicksort" "sort" ("(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V");
+    Crc32 Reads, "java/util/zip/CRC32" "updateBytes0" (_);
+    Adler32 Reads, "java/util/zip/Adler32" "updateBytes" (_);
+    Sha1 Writes, "sun/security/provider/SHA" "implCompress0" (_);
+    Sha256 Writes, "sun/security/provider/SHA2" "implCompress0" (_);
+    Sha512 Writes, "sun/security/provider/SHA5" "implCompress0" (_);
+    GaloisHash Writes, "com/sun/crypto/provider/GHASH" "processBlocks" ("([BII[J[J)V");
+    AesEncrypt Writes, "com/sun/crypto/provider/AESCrypt" "implEncryptBlock" (_);
+    AesDecrypt Writes, "com/sun/crypto/provider/AESCrypt" "implDecryptBlock" (_);
 }
 
 impl Routine {

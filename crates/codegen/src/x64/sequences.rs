@@ -244,8 +244,10 @@ impl Assembler {
     /// Unlocks an object that this thread has locked once, using `rax`. `slow` calls `Service::MonitorExit`.
     pub fn thin_unlock(&mut self, object: Reg, temp: Reg, slow: Label) {
         self.mov(S32, RAX, LOCK_WORD);
+        self.cmp(S32, RAX, field(object, STATUS_OFFSET));
+        self.jcc(Cond::NotEqual, slow);
         self.zero(temp);
-        self.lock_cmpxchg(S32, field(object, STATUS_OFFSET), temp);
+        self.cmpxchg(S32, field(object, STATUS_OFFSET), temp);
         self.jcc(Cond::NotEqual, slow);
     }
 

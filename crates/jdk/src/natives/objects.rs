@@ -54,6 +54,15 @@ pub(super) const NATIVES: Table = natives! {
 };
 
 pub(super) const REPLACEMENTS: Table = natives! {
+    "java/lang/Math" {
+        "sin(" => |_, x: f64| x.sin();
+        "cos(" => |_, x: f64| x.cos();
+        "tan(" => |_, x: f64| x.tan();
+        "exp(" => |_, x: f64| x.exp();
+        "log(" => |_, x: f64| x.ln();
+        "log10(" => |_, x: f64| x.log10();
+        "pow(" => |_, x: f64, y: f64| dexel_vm::jit::math::pow(x, y);
+    }
     "java/lang/ref/Reference" {
         "get" | "getFromInactiveFinalReference" => |t, this: Handle| t.revive(this.get_raw(REFERENT));
     }

@@ -32,6 +32,7 @@ pub(crate) use policy::{first_budgets, hot_call, hot_loop};
 pub use registry::call_site_changed;
 pub(crate) use registry::{await_compilations, class_added, forget, loaders_died, replace_bodies};
 pub use report::{compilation_time, report_at_exit};
+pub use routines::math;
 pub use state::BodyState;
 
 use crate::jit_options::JitOptions;

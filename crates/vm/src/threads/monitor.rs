@@ -1,11 +1,12 @@
 //! Locks, wait sets and identity hashes, which share an object's status word.
 //!
 //! An object gets a `Monitor` when it is contended, waited on, or both locked and hashed. Any thread may inflate
-//! by one compare-and-swap, because owners change a thin word only that way too. Idle monitors go at each pause.
+//! by one compare-and-swap. An owner's own swap is not atomic against that and may undo it, so such a monitor is
+//! pending until a fence has shown that it stayed. Idle monitors go at each pause.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -28,6 +29,7 @@ pub(super) struct Monitor {
     /// Entries beyond the first.
     pub recursions: AtomicU32,
     hash: AtomicU32,
+    is_pending: AtomicBool,
     /// Threads that are blocked on it or waiting in it, and so need it to survive pauses.
     pub users: AtomicU32,
     object: AtomicU32,
@@ -113,15 +115,34 @@ fn monitor_at(index: u32) -> &'static Monitor {
     unsafe { &*slot(index) }
 }
 
+/// The object's status word, once it names no pending monitor.
+#[inline]
+fn settled_status(object: Handle) -> u32 {
+    let status = object.status();
+    loop {
+        let word = status.load(Ordering::Acquire);
+        if word & TAG_MASK != INFLATED
+            || !monitor_at(word >> TAG_BITS).is_pending.load(Ordering::Acquire)
+                && status.load(Ordering::Acquire) == word
+        {
+            return word;
+        }
+        std::thread::yield_now();
+    }
+}
+
 /// The object's monitor, made if need be. Valid until the next safepoint, unless locked or counted in `users`.
 fn inflate(object: Handle) -> &'static Monitor {
     loop {
-        let word = object.status().load(Ordering::Acquire);
+        let word = settled_status(object);
         if word & TAG_MASK == INFLATED {
             return monitor_at(word >> TAG_BITS);
         }
         let is_locked = word & TAG_MASK == THIN && word != 0;
+        let is_raced =
+            is_locked && Thread::current().is_none_or(|thread| thread.header.lock_word.get() != word & !RECURSION_MASK);
         let monitor = Monitor {
+            is_pending: AtomicBool::new(is_raced),
             lock: RawMutex::INIT,
             owner: AtomicU32::new(if is_locked { word & !RECURSION_MASK } else { 0 }),
             recursions: AtomicU32::new(if is_locked { (word & RECURSION_MASK) >> TAG_BITS } else { 0 }),
@@ -144,7 +165,13 @@ fn inflate(object: Handle) -> &'static Monitor {
         });
         // SAFETY: the slot is in the table and unused; what it held owns no memory (see `retire`).
         unsafe { slot(index).write(monitor) };
-        if swap_status(object, word, index << TAG_BITS | INFLATED) {
+        let inflated = index << TAG_BITS | INFLATED;
+        let has_stayed = || {
+            super::safepoint::fence_all_threads();
+            object.status().load(Ordering::Acquire) == inflated
+        };
+        if swap_status(object, word, inflated) && (!is_raced || has_stayed()) {
+            monitor_at(index).is_pending.store(false, Ordering::Release);
             indexes.used.push(index);
         } else {
             indexes.free.push(index);
@@ -194,7 +221,7 @@ pub(crate) fn sweep(survivor: &mut dyn FnMut(Ref) -> Option<Ref>) {
 
 /// The lock word of the thread that holds the object's lock, or zero.
 pub fn owner_of(object: Handle) -> u32 {
-    let word = object.status().load(Ordering::Acquire);
+    let word = settled_status(object);
     match word & TAG_MASK {
         THIN => word & !RECURSION_MASK,
         INFLATED => monitor_at(word >> TAG_BITS).owner.load(Ordering::Relaxed),
@@ -223,7 +250,7 @@ impl Thread {
     /// Not a safepoint.
     pub fn identity_hash(&self, object: Handle) -> i32 {
         loop {
-            let word = object.status().load(Ordering::Acquire);
+            let word = settled_status(object);
             if word & TAG_MASK == HASHED {
                 return (word >> TAG_BITS) as i32;
             } else if word == 0 {
@@ -259,7 +286,7 @@ impl Thread {
     fn enter_unless_held(&self, object: Handle) -> Option<&'static Monitor> {
         let mine = self.header.lock_word.get();
         for _ in 0..SPINS_BEFORE_INFLATING {
-            let word = object.status().load(Ordering::Acquire);
+            let word = settled_status(object);
             let is_mine = word & !RECURSION_MASK == mine;
             if word & TAG_MASK != THIN || is_mine && word & RECURSION_MASK == RECURSION_MASK {
                 break;
@@ -290,7 +317,7 @@ impl Thread {
 
     pub fn monitor_exit(&self, object: Handle) -> Java<()> {
         let mine = self.header.lock_word.get();
-        let word = object.status().load(Ordering::Acquire);
+        let word = settled_status(object);
         if word & !RECURSION_MASK == mine
             && swap_status(object, word, if word == mine { 0 } else { word - RECURSION_ONE })
         {
@@ -370,7 +397,7 @@ impl Thread {
     /// `Object.notify` and `notifyAll`.
     pub fn monitor_notify(&self, object: Handle, all: bool) -> Java<()> {
         self.check_owner(object)?;
-        if object.status().load(Ordering::Acquire) & TAG_MASK == INFLATED {
+        if settled_status(object) & TAG_MASK == INFLATED {
             let monitor = inflate(object);
             let mut waiters = monitor.waiters.lock();
             while waiters.pop_front().is_some_and(|waiter| !monitor.notify(waiter) || all) {}

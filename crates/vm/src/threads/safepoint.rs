@@ -36,6 +36,26 @@ pub fn use_remote_fences() {
     }
 }
 
+/// Returns once every thread has finished the instruction that it was in, and its stores are visible.
+pub(super) fn fence_all_threads() {
+    const PAGE_SIZE: usize = 4096;
+    static PAGE: Mutex<usize> = Mutex::new(0);
+    if membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED) {
+        return;
+    }
+    // Taking away access to a page in use interrupts each processor that runs this process.
+    let mut page = PAGE.lock();
+    if *page == 0 {
+        *page = os::map_anywhere(PAGE_SIZE).unwrap_or_else(|_| os::fatal("no memory for monitors"));
+    }
+    // SAFETY: the page serves only this purpose.
+    unsafe {
+        libc::mprotect(*page as *mut _, PAGE_SIZE, libc::PROT_READ | libc::PROT_WRITE);
+        (*page as *mut u8).write_volatile(1);
+        libc::mprotect(*page as *mut _, PAGE_SIZE, libc::PROT_NONE);
+    }
+}
+
 impl Thread {
     /// Announces a state, and tells whether a pause is wanted.
     #[inline]

@@ -352,6 +352,11 @@ impl Assembler {
     /// Stores `new` if the memory equals `rax`, which gets its old value if not.
     pub fn lock_cmpxchg(&mut self, size: Size, dst: Mem, new: Reg) {
         self.lock();
+        self.cmpxchg(size, dst, new);
+    }
+
+    /// Atomic against interrupts, but not against other processors.
+    pub fn cmpxchg(&mut self, size: Size, dst: Mem, new: Reg) {
         self.plain(Opcode::escaped(0xb1).sized(size), new.0, dst);
     }
 

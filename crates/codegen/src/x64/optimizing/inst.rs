@@ -283,6 +283,12 @@ pub enum Inst {
     /// Of the method in its register.
     Call,
     Leaf(usize),
+    /// Calls the routine only for an object whose status word is not its hash.
+    IdentityHash {
+        dst: Arg,
+        object: Arg,
+        routine: usize,
+    },
     /// The graph's kernel of this index.
     VectorLoop(u32),
 

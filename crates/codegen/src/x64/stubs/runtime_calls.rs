@@ -32,6 +32,12 @@ pub(super) fn generate(asm: &mut Assembler, stubs: &mut Stubs, runtime: &Runtime
     stubs.enter_again = asm.stub_address();
     leave_and_enter_method_again(asm);
 
+    stubs.call_routine = asm.begin_stub();
+    call_leaf_and_return(asm, apply as *const () as usize, true, |asm| {
+        asm.mov(S64, RDI, R10);
+        asm.mov(S64, RSI, R11);
+    });
+
     stubs.prepare_entry = asm.begin_stub();
     enter_with_arguments(asm, TAG_PROLOGUE);
     asm.mov(S32, RDI, METHOD);
@@ -57,6 +63,10 @@ pub(super) fn call_leaf_and_return(
         asm.store(S64, saved(R10), RAX);
     }
     restore_registers_and_return(asm);
+}
+
+extern "C" fn apply(word: u64, routine: extern "C" fn(u64) -> u64) -> u64 {
+    routine(word)
 }
 
 fn call_function(asm: &mut Assembler, function: usize) {
@@ -132,7 +142,7 @@ fn move_recursion_count(asm: &mut Assembler, up: bool) {
     asm.cmp_imm(S32, R11, if up { mask } else { 0 });
     asm.jcc_short(Cond::Equal, refused);
     asm.lea(S32, R11, Mem::base(RAX, status::RECURSION_ONE as i32 * if up { 1 } else { -1 }));
-    asm.lock_cmpxchg(S32, word, R11);
+    asm.cmpxchg(S32, word, R11);
     asm.jcc_short(Cond::NotEqual, refused);
     asm.pop(RAX);
     asm.ret();

@@ -4,10 +4,59 @@ use dexel_abi::Ref;
 use dexel_abi::memory::HEAP_BASE;
 use dexel_abi::object::ShapeKind;
 
-use super::{answer, bytes, source};
+use super::{answer, bytes, source, target};
 use crate::{Handle, Thread, vm};
 
+/// A longer range would hold off a pause, so the method splits it first.
+const LONGEST_SORT: i32 = 1 << 16;
+
+/// Moves `size` bytes, which are at least one `T` and at most two.
+///
+/// # Safety
+/// As for [`std::ptr::copy`].
+#[inline(always)]
+unsafe fn move_ends<T>(from: usize, to: usize, size: usize) {
+    let last = size - size_of::<T>();
+    // SAFETY: both ends lie within the caller's ranges, and are read before either is written.
+    unsafe {
+        let ends = ((from as *const T).read_unaligned(), ((from + last) as *const T).read_unaligned());
+        (to as *mut T).write_unaligned(ends.0);
+        ((to + last) as *mut T).write_unaligned(ends.1);
+    }
+}
+
+/// Most copies are short and between primitive arrays of one class; they take no further call.
 pub(super) extern "C" fn copy(from: Ref, from_start: i32, to: Ref, to_start: i32, count: i32) -> u64 {
+    let (source, target) = (Handle::of_slot(&from), Handle::of_slot(&to));
+    if !from.is_null() && !to.is_null() && source.class().id() == target.class().id() {
+        let shape = &source.class().header.shape;
+        let [first, place, length] = [from_start, to_start, count].map(|number| number as u32 as usize);
+        if shape.kind == ShapeKind::PrimitiveArray
+            && first + length <= source.length()
+            && place + length <= target.length()
+        {
+            let shift = shape.element_shift;
+            let (from, to) = (source.data_address() + (first << shift), target.data_address() + (place << shift));
+            // SAFETY: both ranges are inside their arrays.
+            unsafe {
+                match length << shift {
+                    size @ 33.. => std::ptr::copy(from as *const u8, to as *mut u8, size),
+                    size @ 16.. => move_ends::<u128>(from, to, size),
+                    size @ 8.. => move_ends::<u64>(from, to, size),
+                    size @ 4.. => move_ends::<u32>(from, to, size),
+                    size @ 2.. => move_ends::<u16>(from, to, size),
+                    1 => move_ends::<u8>(from, to, 1),
+                    0 => {}
+                }
+            }
+            return 0;
+        }
+    }
+    copy_any(from, from_start, to, to_start, count)
+}
+
+#[inline(never)]
+extern "C" fn copy_any(from: Ref, from_start: i32, to: Ref, to_start: i32, count: i32) -> u64 {
     answer(|| {
         let (source, target) = (Handle::of_slot(&from).non_null()?, Handle::of_slot(&to).non_null()?);
         let (given, wanted) = (source.class(), target.class());
@@ -50,7 +99,18 @@ fn copy_checked(from: Ref, start: usize, target: Handle, to_address: usize, coun
 }
 
 pub(super) extern "C" fn equal(a: Ref, b: Ref) -> u64 {
-    answer(|| Some((a == b || (!a.is_null() && !b.is_null() && bytes(a)? == bytes(b)?)).into()))
+    let is_same =
+        |a: &[u8], b: &[u8]| a.len() == b.len() && if a.len() > 32 { a == b } else { common_prefix(a, b) == a.len() };
+    answer(|| Some((a == b || (!a.is_null() && !b.is_null() && is_same(bytes(a)?, bytes(b)?))).into()))
+}
+
+/// Sorting in parallel is left to the method.
+pub(super) extern "C" fn sort<T: Ord>(sorter: Ref, array: Ref, _depth: i32, start: i32, end: i32) -> u64 {
+    answer(|| {
+        let count = end.checked_sub(start).filter(|&count| count <= LONGEST_SORT && sorter.is_null())?;
+        target::<T>(array, start, count, &[])?.sort_unstable();
+        Some(0)
+    })
 }
 
 /// The length of the common start of two slices.

@@ -3,7 +3,9 @@
 //! They run between safepoints, so a bare reference stays valid throughout.
 
 mod arrays;
+mod crypto;
 mod integers;
+pub mod math;
 mod text;
 
 use dexel_abi::Ref;
@@ -15,6 +17,13 @@ pub fn routine_address(routine: Routine) -> usize {
     let function = match routine {
         Routine::FloatRem => float_remainder as *const (),
         Routine::DoubleRem => double_remainder as _,
+        Routine::Sin => math::on_bits!(sin),
+        Routine::Cos => math::on_bits!(cos),
+        Routine::Tan => math::on_bits!(tan),
+        Routine::Exp => math::on_bits!(exp),
+        Routine::Log => math::on_bits!(ln),
+        Routine::Log10 => math::on_bits!(log10),
+        Routine::Pow => math::pow_of_bits as _,
         Routine::IsPrimitive => is_primitive as _,
         Routine::IdentityHash => identity_hash as _,
         Routine::ArrayCopy => arrays::copy as _,
@@ -33,6 +42,16 @@ pub fn routine_address(routine: Routine) -> usize {
         Routine::MultiplyToLength => integers::multiply as _,
         Routine::SquareToLength => integers::square as _,
         Routine::MultiplyAdd => integers::multiply_add as _,
+        Routine::SortInts => arrays::sort::<i32> as _,
+        Routine::SortLongs => arrays::sort::<i64> as _,
+        Routine::Crc32 => crypto::crc32 as _,
+        Routine::Adler32 => crypto::adler32 as _,
+        Routine::Sha1 => crypto::sha1 as _,
+        Routine::Sha256 => crypto::sha256 as _,
+        Routine::Sha512 => crypto::sha512 as _,
+        Routine::GaloisHash => crypto::galois_hash as _,
+        Routine::AesEncrypt => crypto::aes::<true> as _,
+        Routine::AesDecrypt => crypto::aes::<false> as _,
     };
     function as usize
 }

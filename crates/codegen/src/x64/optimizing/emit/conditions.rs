@@ -74,7 +74,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn jump_if_null(&mut self, object: Reg, target: Label) {
+    pub(super) fn jump_if_null(&mut self, object: Reg, target: Label) {
         self.asm.test(S32, object, object);
         self.asm.jcc(Cond::Equal, target);
     }

@@ -115,6 +115,7 @@ fn needs_frame(inst: &Inst) -> bool {
             !matches!(condition, Condition::Compare { .. } | Condition::Test { .. } | Condition::Float { .. })
         }
         Inst::CompareExchange { .. } | Inst::Exchange { .. } | Inst::Shade(_) | Inst::Leaf(_) => true,
+        Inst::IdentityHash { .. } => true,
         _ => false,
     }
 }
@@ -237,6 +238,7 @@ impl<'a> Emitter<'a> {
             | Inst::Poll
             | Inst::Service { .. }
             | Inst::Call
+            | Inst::IdentityHash { .. }
             | Inst::Leaf(_) => self.runtime(inst),
             _ => self.arithmetic(inst),
         }

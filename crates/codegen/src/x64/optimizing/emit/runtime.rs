@@ -4,19 +4,21 @@ use std::mem::offset_of;
 
 use dexel_abi::calls::Service;
 use dexel_abi::metadata::{ClassHeader, INITIALIZED};
+use dexel_abi::object::{STATUS_OFFSET, status};
 use dexel_ir::NodeId;
 
 use super::super::inst::Inst;
 use super::Emitter;
 use crate::optimizing::info::Point;
-use crate::x64::asm::{Cond, Label, Mem, R10, R11, RSP, Reg, RegOrImm, S32, S64, Size, Xmm};
-use crate::x64::sequences::{METHOD_ENTRY, STACK_LIMIT, metadata};
+use crate::x64::asm::{Cond, Label, Mem, R10, R11, RSP, Reg, RegOrImm, S8, S32, S64, Shift, Size, Xmm};
+use crate::x64::sequences::{METHOD_ENTRY, STACK_LIMIT, field, metadata};
 
 #[derive(Clone, Copy)]
 pub enum StubOperand {
     /// The stub's register is left as it is.
     Keep,
     Word(RegOrImm),
+    Bits(u64),
     Load(Mem),
     Address(Mem),
 }
@@ -114,6 +116,7 @@ impl Emitter<'_> {
             match operand {
                 StubOperand::Keep => {}
                 StubOperand::Word(word) => self.asm.mov_value(register, word),
+                StubOperand::Bits(bits) => self.asm.mov_imm(register, bits),
                 StubOperand::Load(memory) => self.asm.mov(S32, register, memory),
                 StubOperand::Address(memory) => self.asm.lea(S64, register, memory),
             }
@@ -172,6 +175,22 @@ impl Emitter<'_> {
             Inst::Leaf(address) => {
                 self.asm.mov_imm(R11, address as u64);
                 self.asm.call_indirect(R11);
+            }
+            Inst::IdentityHash { dst, object, routine } => {
+                let (dst, object) = (self.gpr(dst), self.gpr(object));
+                let operands = [StubOperand::Word(object.into()), StubOperand::Bits(routine as u64)];
+                self.with_slow_path(
+                    SlowWork::Stub { address: self.stubs.call_routine, operands, result: Some(dst) },
+                    |this, slow| {
+                        this.jump_if_null(object, slow);
+                        this.asm.mov(S32, R10, field(object, STATUS_OFFSET));
+                        const { assert!((status::THIN | status::INFLATED) & status::HASHED == 0) };
+                        this.asm.test_imm(S8, R10, status::HASHED as i32);
+                        this.asm.jcc(Cond::Equal, slow);
+                        this.asm.shift_imm(Shift::Shr, S32, R10, status::TAG_BITS as u8);
+                        this.asm.mov(S32, dst, R10);
+                    },
+                );
             }
             Inst::Lookup { dst, class, key } => {
                 let (dst, class, key) = (self.gpr(dst), self.gpr(class), self.reg_or_imm(key));

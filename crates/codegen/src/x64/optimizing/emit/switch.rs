@@ -3,8 +3,10 @@
 use super::Emitter;
 use crate::x64::asm::{Cond, Label, Mem, R10, R11, Reg, S32, S64};
 
-/// Fewer cases are compared one by one.
-const MIN_TABLE_CASES: usize = 5;
+/// This many cases are compared one by one.
+const MAX_LISTED_CASES: usize = 3;
+/// Fewer cases are searched, since processors predict conditional branches better than indirect ones.
+const MIN_TABLE_CASES: usize = 10;
 /// A table has at most this many entries for each case.
 const MAX_SPARSENESS: i64 = 8;
 /// A key that takes this share of what is left is tested on its own.
@@ -43,7 +45,7 @@ impl Emitter<'_> {
     }
 
     fn search(&mut self, value: Reg, cases: &mut [Case], default: Label, is_last: bool) {
-        if cases.len() < MIN_TABLE_CASES {
+        if cases.len() <= MAX_LISTED_CASES {
             cases.sort_by(|a, b| b.frequency.total_cmp(&a.frequency));
             for case in cases {
                 self.asm.cmp_imm(S32, value, case.key);
@@ -52,16 +54,24 @@ impl Emitter<'_> {
             return if is_last { self.jump(default) } else { self.asm.jmp(default) };
         }
         let span = i64::from(cases[cases.len() - 1].key) - i64::from(cases[0].key) + 1;
-        if span <= cases.len() as i64 * MAX_SPARSENESS {
+        if cases.len() >= MIN_TABLE_CASES && span <= cases.len() as i64 * MAX_SPARSENESS {
             return self.table(value, cases, span as usize, default);
         }
-        let (low, high) = cases.split_at_mut(cases.len() / 2);
+        // The pivot halves the frequency, but leaves enough on each side to keep the search shallow.
+        let mut below = cases.iter().map(|case| case.frequency).sum::<f32>() / 2.0;
+        let middle = cases.iter().position(|case| {
+            below -= case.frequency;
+            below <= 0.0
+        });
+        let margin = cases.len() / 4;
+        let (low, high) = cases.split_at_mut(middle.unwrap_or(0).clamp(margin, cases.len() - 1 - margin));
         let upper = self.asm.new_label();
         self.asm.cmp_imm(S32, value, high[0].key);
-        self.asm.jcc(Cond::GreaterEqual, upper);
+        self.asm.jcc(Cond::Equal, high[0].target);
+        self.asm.jcc(Cond::Greater, upper);
         self.search(value, low, default, false);
         self.asm.bind(upper);
-        self.search(value, high, default, is_last);
+        self.search(value, &mut high[1..], default, is_last);
     }
 
     fn table(&mut self, value: Reg, cases: &[Case], span: usize, default: Label) {

@@ -4,7 +4,7 @@ use dexel_abi::calls::Service;
 use dexel_abi::frame::STACK_ARGUMENTS;
 use dexel_abi::metadata::{DISPATCH_DIRECT, DISPATCH_LOOKUP};
 use dexel_abi::object::CLASS_OFFSET;
-use dexel_ir::{CallKind, ClassId, Failure, MethodId, NodeId, Op, Type};
+use dexel_ir::{CallKind, ClassId, Failure, MethodId, NodeId, Op, Routine, Type};
 use smallvec::SmallVec;
 
 use super::super::MACHINE;
@@ -82,6 +82,11 @@ impl Lowering<'_> {
     pub(super) fn select_call(&mut self, op: Op, node: NodeId, inputs: &[NodeId]) {
         match op {
             Op::Call { kind, method, .. } => self.invoke(kind, method, node, inputs),
+            Op::Leaf(routine @ Routine::IdentityHash) => {
+                let (object, routine) = (self.reg(inputs[0]), self.binder.routine(routine));
+                let inst = Inst::IdentityHash { object, routine, dst: self.def(node) };
+                self.push(inst, Timing::Early);
+            }
             Op::Leaf(routine) => {
                 self.pass(inputs);
                 let word = (self.graph[node].ty != Type::Void).then(|| self.temp(Kind::Long));

@@ -1,0 +1,27 @@
+//! The functions of `Math` that the C library computes faster than `StrictMath`, and within Java's bounds of error.
+//!
+//! Every tier must use these, or a result would change when its method is compiled.
+
+/// C gives 1 where Java has no answer.
+pub fn pow(base: f64, exponent: f64) -> f64 {
+    match exponent {
+        2.0 => base * base,
+        _ if exponent.is_nan() || exponent.is_infinite() && base.abs() == 1.0 => f64::NAN,
+        _ => base.powf(exponent),
+    }
+}
+
+pub(super) extern "C" fn pow_of_bits(base: u64, exponent: u64) -> u64 {
+    pow(f64::from_bits(base), f64::from_bits(exponent)).to_bits()
+}
+
+/// The address of a routine that applies a method of `f64` to a word.
+macro_rules! on_bits {
+    ($function:ident) => {{
+        extern "C" fn routine(bits: u64) -> u64 {
+            f64::from_bits(bits).$function().to_bits()
+        }
+        routine as *const ()
+    }};
+}
+pub(super) use on_bits;
