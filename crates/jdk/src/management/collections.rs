@@ -1,4 +1,4 @@
-//! Telling the beans of single collections: `GcInfo`, notifications, and the heap's thresholds.
+//! Telling the beans of single collections: `GcInfo`, notifications, and the pools' thresholds.
 
 use std::sync::Once;
 use std::time::Instant;
@@ -31,21 +31,18 @@ fn millis_since_start(instant: Instant) -> Value {
     (instant.saturating_duration_since(note_start().0).as_millis() as i64).into()
 }
 
-/// The heap's `MemoryUsage` when `used` bytes were taken, around a collection.
-pub(super) fn heap_usage(thread: &Thread, collection: &Collection, used: usize) -> Java<Handle> {
+/// The heap's sizes when `used` bytes were taken, around a collection.
+pub(super) fn heap_sizes(collection: &Collection, used: usize) -> [i64; 4] {
     let [initial, .., maximum] = memory::sizes(HEAP);
     let [used, committed] = [used, collection.committed.max(used)].map(|size| maximum.min(size as i64));
-    memory::new_usage(thread, [initial, used, committed, maximum])
+    [initial, used, committed, maximum]
 }
 
 pub(super) fn new_info(thread: &Thread, builder: Handle, collection: &Collection) -> Java<Handle> {
     let element = class!("java/lang/management/MemoryUsage").get(thread)?;
     let usages = |used| {
-        let of_pool = |pool| match pool {
-            HEAP => heap_usage(thread, collection, used),
-            _ => memory::new_usage(thread, memory::sizes(pool)),
-        };
-        thread.new_array_of(element, (0..POOLS.len()).map(of_pool))
+        let sizes = |pool| if pool == HEAP { heap_sizes(collection, used) } else { memory::sizes(pool) };
+        thread.new_array_of(element, (0..POOLS.len()).map(|pool| memory::new_usage(thread, sizes(pool))))
     };
     let arguments = [
         builder.into(),
@@ -65,10 +62,13 @@ pub(super) fn new_info(thread: &Thread, builder: Handle, collection: &Collection
 }
 
 fn announce(thread: &Thread, collection: &Collection) -> Java<()> {
-    let beans = &memory::beans(thread)?[HEAP];
-    check_thresholds(thread, beans.pool.handle(), collection)?;
+    let beans = memory::beans(thread)?;
+    for (index, row) in beans.iter().enumerate() {
+        let sizes = if index == HEAP { heap_sizes(collection, collection.used_after) } else { memory::sizes(index) };
+        check_thresholds(thread, row.pool.handle(), sizes, !collection.is_young)?;
+    }
     let index = usize::from(!collection.is_young);
-    let collector = beans.managers[index].handle();
+    let collector = beans[HEAP].managers[index].handle();
     if !class!(RICH_COLLECTOR).has_instance(collector) {
         return Ok(());
     }
@@ -94,17 +94,16 @@ fn announce(thread: &Thread, collection: &Collection) -> Java<()> {
 }
 
 /// The usage threshold fires as it is crossed; the other one after each collection of the whole heap that ends above it.
-fn check_thresholds(thread: &Thread, pool: Handle, collection: &Collection) -> Java<()> {
+fn check_thresholds(thread: &Thread, pool: Handle, sizes @ [_, used, ..]: [i64; 4], is_full: bool) -> Java<()> {
     const SENSOR: &str = "sun/management/Sensor";
     let usage = Some((field!(POOL, "usageThreshold"), field!(POOL, "usageSensor"), false));
-    let collected =
-        (!collection.is_young).then(|| (field!(POOL, "collectionThreshold"), field!(POOL, "gcSensor"), true));
+    let collected = is_full.then(|| (field!(POOL, "collectionThreshold"), field!(POOL, "gcSensor"), true));
     for (threshold, sensor, repeats) in usage.into_iter().chain(collected) {
         let sensor = pool.get_ref(thread, sensor);
-        let is_over = (1..=collection.used_after as i64).contains(&pool.get(threshold));
+        let is_over = (1..=used).contains(&pool.get(threshold));
         let is_on = sensor.get::<u8>(field!(SENSOR, "on")) != 0;
         if is_over && (repeats || !is_on) {
-            let usage = heap_usage(thread, collection, collection.used_after)?;
+            let usage = memory::new_usage(thread, sizes)?;
             method!(SENSOR, "trigger", "(ILjava/lang/management/MemoryUsage;)V")
                 .call(thread, &[sensor.into(), 1.into(), usage.into()])?;
         } else if is_on && !is_over {

@@ -1,6 +1,6 @@
 //! `MemoryMXBean`, and the beans of the pools and collectors.
 //!
-//! The spaces of the heap share one budget, so it is one pool. Only that pool has thresholds.
+//! The spaces of the heap share one budget, so it is one pool.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -90,7 +90,7 @@ pub(crate) const NATIVES: Table = natives! {
         };
         "getCollectionUsage0" => |t, this: Handle| match vm().heap.statistics().old.last {
             _ if index_of(t, this) != HEAP => Handle::NULL,
-            Some(last) => collections::heap_usage(t, &last, last.used_after)?,
+            Some(last) => new_usage(t, collections::heap_sizes(&last, last.used_after))?,
             None => new_usage(t, [0, 0, 0, sizes(HEAP)[3]])?,
         };
         // The watcher finds the thresholds and the sensors in the pool's fields.
@@ -139,8 +139,8 @@ fn new_beans(thread: &Thread, pool: &Pool, is_heap: bool) -> Java<Beans> {
     let managers =
         pool.managers.iter().map(|name| manager.construct(thread, &[thread.new_string(name)?.into()]).map(Global::new));
     // A threshold of zero is off, and a negative one unsupported.
-    let threshold = Value::from(if is_heap { 0i64 } else { -1 });
-    let arguments = [thread.new_string(pool.name)?.into(), is_heap.into(), threshold, threshold];
+    let after_collection = if is_heap { 0i64 } else { -1 };
+    let arguments = [thread.new_string(pool.name)?.into(), is_heap.into(), 0i64.into(), after_collection.into()];
     Ok(Beans {
         pool: Global::new(method!(POOL, "<init>", "(Ljava/lang/String;ZJJ)V").construct(thread, &arguments)?),
         managers: managers.collect::<Java<_>>()?,

@@ -15,7 +15,7 @@ use dexel_vm::{Thread, jit};
 use super::{NAMES, set_action};
 use crate::management::describe_frame;
 
-pub(super) const FAULTS: [i32; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+const FAULTS: [i32; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 const MOST_FRAMES: usize = 40;
 
 /// Each kind of generated code, with the flag that does without it.

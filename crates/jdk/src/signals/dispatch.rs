@@ -11,7 +11,7 @@ use dexel_vm::threads::java_thread::spawn_os_thread;
 use dexel_vm::{Module, Thread, method, os, vm};
 use libc::{SIG_DFL, SIG_IGN, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, sighandler_t};
 
-use super::{NAMES, crash, set_action};
+use super::{NAMES, set_action};
 use crate::boot;
 use crate::jni::boundary::Text;
 
@@ -45,8 +45,8 @@ pub(super) fn install() {
     if !vm().options.reduce_signal_usage {
         set_action(SIGQUIT, noting(), 0);
         set_action(SIGUSR1, noting(), 0);
+        spawn_os_thread(0, serve, std::ptr::null_mut());
     }
-    spawn_os_thread(0, serve, std::ptr::null_mut());
 }
 
 extern "C" fn serve(_: *mut c_void) -> *mut c_void {
@@ -99,7 +99,8 @@ fn is_for_shutdown(signal: i32) -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_RegisterSignal(signal: i32, handler: sighandler_t) -> sighandler_t {
-    let is_reserved = crash::FAULTS.contains(&signal) || signal == SIGQUIT || !(1..64).contains(&signal);
+    let is_reserved =
+        [libc::SIGSEGV, libc::SIGILL, libc::SIGFPE, SIGQUIT].contains(&signal) || !(1..64).contains(&signal);
     if is_reserved || (is_for_shutdown(signal) && vm().options.reduce_signal_usage) {
         return REFUSED;
     }
