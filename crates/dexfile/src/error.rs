@@ -15,6 +15,8 @@ pub enum Error {
     Index { table: &'static str, index: u32 },
     #[error("{0}")]
     Malformed(&'static str),
+    #[error("DEX does not allow the name `{name}`{}", api.map(|api| format!(" below API level {api}")).unwrap_or_default())]
+    Name { name: String, api: Option<u32> },
     #[error("{count} {what} do not fit in one DEX file, which holds at most {limit}")]
     Overflow { what: &'static str, count: usize, limit: usize },
 }

@@ -16,4 +16,4 @@ pub use instruction::{ArrayPayload, CodeUnits, Decoded, Instruction, SwitchPaylo
 pub use layout::{HandleKind, Visibility};
 pub use opcode::{Flow, Format, IndexKind, Opcode};
 pub use read::DexFile;
-pub use write::Writer;
+pub use write::{Target, Writer};

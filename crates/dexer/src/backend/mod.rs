@@ -7,6 +7,7 @@ mod lir;
 mod machine;
 mod quirks;
 mod select;
+mod templates;
 
 use crate::job::Job;
 use crate::program::NO_LINE;
@@ -27,6 +28,7 @@ pub(crate) struct Compiler {
     fields: HashMap<FieldId, OwnField>,
     pinned: Vec<bool>,
     stops: Vec<bool>,
+    templates: templates::Templates,
     optimizer: Context,
     tables: select::Tables,
     lir: lir::Lir,
@@ -53,7 +55,11 @@ struct Subject<'a> {
     body: &'a CodeBuf,
     has_receiver: bool,
     is_class_initializer: bool,
+    /// It returns a platform class, and a subclass of that may be missing on an old device.
+    casts_result: bool,
     is_debug: bool,
+    /// Its code must suit any method of the same shape, so nothing may be made of the items that it names.
+    is_template: bool,
     quirks: Quirks,
     fields: &'a HashMap<FieldId, OwnField>,
     /// In a debug build: for each register, whether a variable lives in it; for each instruction, whether it starts a line.
@@ -74,13 +80,18 @@ impl Subject<'_> {
 
 impl Environment for Subject<'_> {
     fn field(&self, _: Site, insn: &Insn) -> Option<Field> {
-        let volatile = self.fields.get(&FieldId(insn.c))?.access & access::VOLATILE != 0;
+        let volatile = self.fields.get(&FieldId(insn.c)).filter(|_| !self.is_template)?.access & access::VOLATILE != 0;
         Some(Field::plain(Access { field: insn.c, offset: 0, ty: insn.ty, volatile, immutable: false }))
     }
 
     fn debugging(&self) -> Option<Debugging<'_>> {
         self.is_debug.then_some(Debugging { pinned: self.pinned, stops: self.stops })
     }
+}
+
+fn returns_platform_class(job: &Job<'_>, method: MethodId) -> bool {
+    let proto = job.items.proto(job.items.method(method).proto);
+    job.items.descriptor(proto.return_type).starts_with(b"Landroid/")
 }
 
 impl Compiler {
@@ -104,7 +115,13 @@ impl Compiler {
     }
 
     pub fn compile(&mut self, job: &Job<'_>, method: MethodId, flags: u32, body: &CodeBuf) -> Result<Code> {
-        let is_debug = !job.options.is_release();
+        let (is_debug, has_receiver) = (!job.options.is_release(), flags & access::STATIC == 0);
+        let quirks = Quirks::below(job.options.min_api);
+        let casts_result = quirks.faulty_unresolved_return && returns_platform_class(job, method);
+        let is_template = !is_debug && !casts_result && self.templates.examine(job, has_receiver, body).is_some();
+        if is_template && let Some(code) = self.templates.instantiate(body) {
+            return Ok(code);
+        }
         if is_debug {
             self.prepare_debugging(body);
         }
@@ -112,21 +129,27 @@ impl Compiler {
         let subject = Subject {
             method,
             body,
-            has_receiver: flags & access::STATIC == 0,
+            has_receiver,
+            is_template,
             is_class_initializer: flags & CLASS_INITIALIZER == CLASS_INITIALIZER,
             is_debug,
-            quirks: Quirks::below(job.options.min_api),
+            quirks,
+            casts_result,
             fields: &self.fields,
             pinned: &self.pinned,
             stops: &self.stops,
         };
-        let graph_body = Body { id: 0, method: method.0, code: body.code(), has_receiver: subject.has_receiver };
+        let graph_body = Body { id: 0, method: method.0, code: body.code(), has_receiver };
         let options = dexel_ir::Options::new(dexel_ir::Mode::Dexer);
         self.optimizer.compile(&subject, &options, graph_body, None).map_err(|_| Error::new("it is too large"))?;
         select::select(job, &subject, &self.optimizer.graph, &mut self.tables, &mut self.lir)?;
-        let keeps_receiver = subject.has_receiver && (is_debug || subject.quirks.reads_this_late);
+        let keeps_receiver = has_receiver && (is_debug || subject.quirks.reads_this_late);
         self.allocator.allocate(&self.lir, subject.quirks, keeps_receiver)?;
-        Ok(self.machine.compile(job, &subject, &mut self.lir, &self.allocator))
+        let code = self.machine.compile(job, &subject, &mut self.lir, &self.allocator);
+        if is_template {
+            self.templates.remember(body, &code);
+        }
+        Ok(code)
     }
 
     fn prepare_debugging(&mut self, body: &CodeBuf) {

@@ -8,8 +8,8 @@ use crate::error::first_error;
 use crate::input::{GLOBAL_EXTENSION, Source};
 use crate::{Error, Options, Output, OutputFile, Packaging, Result};
 use dexel_classfile::mutf8;
-use dexel_dexfile::Writer;
-use dexel_dexfile::model::{Class, Items, TypeId};
+use dexel_dexfile::model::{Class, Items, Method, TypeId};
+use dexel_dexfile::{Target, Writer};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -88,7 +88,8 @@ pub(crate) fn package(
         classes: vec![&unit.class],
         hot: 0,
     }));
-    let mut files = write(items, options.dex_version().max(input_version), &plans)?;
+    let target = Target { version: options.dex_version().max(input_version), min_api: options.min_api };
+    let mut files = write(items, target, &plans).map_err(|error| culprit(items, target, &units).unwrap_or(error))?;
     let globals = files.split_off(file_count);
     let main_dex_classes = match plans.first().filter(|_| options.main_dex_classes.is_some()) {
         Some(main) => {
@@ -103,17 +104,31 @@ pub(crate) fn package(
     Ok(Output { files, globals, main_dex_classes, art_profiles, packaging: options.packaging, warnings: Vec::new() })
 }
 
-fn write(items: &Items, version: u32, plans: &[Plan<'_>]) -> Result<Vec<OutputFile>> {
+fn write(items: &Items, target: Target, plans: &[Plan<'_>]) -> Result<Vec<OutputFile>> {
     let idle = Mutex::new(Vec::new());
     let write = |plan: &Plan<'_>| {
         let writer = idle.lock().pop();
         let mut writer = writer.unwrap_or_else(|| Writer::new(items));
         let bytes =
-            writer.write(&plan.classes, version, plan.hot).map_err(|error| Error::new(error).in_origin(&plan.name))?;
+            writer.write(&plan.classes, target, plan.hot).map_err(|error| Error::new(error).in_origin(&plan.name))?;
         idle.lock().push(writer);
         Ok(OutputFile { name: plan.name.clone(), bytes })
     };
     first_error(plans.par_iter().map(write).collect())
+}
+
+/// Finds the first class that cannot be written even by itself, and in it the method.
+#[cold]
+fn culprit(items: &Items, target: Target, units: &[Unit<'_>]) -> Option<Error> {
+    let mut writer = Writer::new(items);
+    let mut fault = |class: &Class| writer.write(&[class], target, 0).err();
+    let (unit, cause) = units.iter().find_map(|unit| Some((unit, fault(&unit.class)?)))?;
+    let alone = |methods: &[Method]| Class::<()>::new(unit.class.ty, 0, None).with_methods(methods.to_vec());
+    let candidates = if fault(&alone(&[])).is_none() { &unit.class.methods[..] } else { &[] };
+    let method = candidates.chunks(1).find(|method| fault(&alone(method)).as_ref() == Some(&cause));
+    let error =
+        method.into_iter().fold(Error::new(&cause), |error, method| error.in_method(items.show_method(method[0].id)));
+    Some(error.in_class(items.show_class(unit.class.ty)).in_origin(unit.source))
 }
 
 /// Finds each class by its type.

@@ -38,6 +38,9 @@ impl Members {
                 continue;
             }
             members.sort_unstable();
+            if members.windows(2).any(|pair| (pair[0].0, pair[0].1) == (pair[1].0, pair[1].1)) {
+                return Err(Error::Malformed("a field or method is defined twice"));
+            }
             out.data_links.push(out.class_data.begin());
             let mut counts = [0; 4];
             members.iter().for_each(|member| counts[member.0] += 1);

@@ -9,7 +9,7 @@ use std::cmp::Ordering;
 
 pub struct Indexes<'a> {
     pub items: &'a Items,
-    usage: &'a Usage<'a>,
+    pub usage: &'a Usage<'a>,
     /// By index: each string, and whether start-up reads it.
     pub strings: Vec<(&'a [u8], bool)>,
 }

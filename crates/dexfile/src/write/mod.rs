@@ -4,6 +4,7 @@
 //! with links in place of offsets), and join the sections.
 
 mod annotations;
+mod check;
 mod classes;
 mod debug;
 mod ids;
@@ -17,6 +18,15 @@ use crate::{Error, Result};
 use hashbrown::HashMap;
 use indexes::Indexes;
 use usage::Usage;
+
+/// The devices that a file is for.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    /// Of the format: 35 to 40.
+    pub version: u32,
+    /// The lowest API level, which decides what a name may hold.
+    pub min_api: u32,
+}
 
 /// Writes files one after another. Its tables have an entry for each of the job's items, so keep it for the next.
 pub struct Writer<'a> {
@@ -51,9 +61,9 @@ impl<'a> Writer<'a> {
         self.usage.check_limits()
     }
 
-    /// A file of format `version` (35 to 40). Classes keep their order, except that supertypes move to the front. The
+    /// Classes keep their order, except that supertypes move to the front. The
     /// code and strings of the first `hot` classes are stored together.
-    pub fn write(&mut self, classes: &[&Class], version: u32, hot: usize) -> Result<Vec<u8>> {
+    pub fn write(&mut self, classes: &[&Class], target: Target, hot: usize) -> Result<Vec<u8>> {
         let usage = &mut self.usage;
         usage.clear();
         classes[..hot].iter().for_each(|class| usage.add_class(class));
@@ -64,11 +74,14 @@ impl<'a> Writer<'a> {
         let classes = supertypes_first(classes);
 
         let data_start = ids::data_start(&indexes, classes.len());
-        let (members, (mut constants, mut tables)) = rayon::join(
+        let (members, (mut constants, tables)) = rayon::join(
             || classes::Members::encode(&indexes, &classes, data_start),
-            || rayon::join(|| annotations::Constants::encode(&indexes, &classes), || ids::Tables::encode(&indexes)),
+            || {
+                let tables = || check::items(indexes.usage, target.min_api).map(|()| ids::Tables::encode(&indexes));
+                rayon::join(|| annotations::Constants::encode(&indexes, &classes), tables)
+            },
         );
-        let members = members?;
+        let (members, mut tables) = (members?, tables?);
         let definitions = classes::definitions(&indexes, &classes, &members, &constants, &mut tables.type_lists);
         let call_sites = constants.call_sites(&indexes);
         let sections = [
@@ -95,7 +108,7 @@ impl<'a> Writer<'a> {
         if size > i32::MAX as usize {
             return Err(Error::Overflow { what: "bytes", count: size, limit: i32::MAX as usize });
         }
-        Ok(section::join(sections, version, data_start))
+        Ok(section::join(sections, target.version, data_start))
     }
 }
 

@@ -103,6 +103,10 @@ impl Allocator {
     #[inline]
     pub(super) fn first_free(&self, leader: Var, mut candidates: impl Iterator<Item = u32>) -> Option<u32> {
         let (set, words) = (self.live[leader as usize], self.groups[leader as usize].words);
+        if let ([wanted], 1) = (self.sets.get(set), words) {
+            let column = &self.taken[set.words().start..];
+            return candidates.find(|&register| column[register as usize * self.stride] & wanted == 0);
+        }
         candidates.find(|&register| self.is_free(register, set) && (words == 1 || self.is_free(register + 1, set)))
     }
 
@@ -128,6 +132,9 @@ impl Allocator {
     #[inline]
     pub(super) fn toggle(&mut self, leader: Var) {
         let (set, group) = (self.live[leader as usize], &self.groups[leader as usize]);
+        if let ([wanted], 1) = (self.sets.get(set), group.words) {
+            return self.taken[group.register as usize * self.stride + set.words().start] ^= wanted;
+        }
         for register in group.register..group.register + group.words {
             let taken = &mut self.taken[register as usize * self.stride..][set.words()];
             taken.iter_mut().zip(self.sets.get(set)).for_each(|(taken, wanted)| *taken ^= wanted);

@@ -31,7 +31,9 @@ impl Allocator {
         for &(to, from) in &lir.copies {
             has_joined |= self.join(to, from);
         }
-        for op in lir.ops.iter().filter(|op| op.opcode == Opcode::MOVE) {
+        let has_constant_length =
+            |op: &Op| op.opcode == Opcode::NEW_ARRAY && lir.variable(lir.operands_of(op)[0]).constant().is_some();
+        for op in lir.ops.iter().filter(|op| op.opcode == Opcode::MOVE || has_constant_length(op)) {
             has_joined |= self.join(op.result, lir.operands_of(op)[0]);
         }
         for op in lir

@@ -64,6 +64,10 @@ impl Sets {
 
     #[inline]
     pub fn range(&mut self, start: u32, end: u32) -> Set {
+        if start / 64 == end / 64 {
+            self.0.push(u64::MAX << (start % 64) & u64::MAX >> (63 - end % 64));
+            return Set { first: start / 64, len: 1, at: self.0.len() as u32 - 1 };
+        }
         let set = self.allocate(start / 64, end / 64 + 1);
         insert(&mut self.0[set.at as usize..], start % 64..=end - set.first * 64);
         set

@@ -11,6 +11,8 @@ use dexel_ir::{BlockId, NodeId, Op};
 const MAX_FILLED: i64 = 200;
 /// Past this, constant `int`s go into a table.
 const MAX_FILLED_CONSTANTS: usize = 8;
+/// The length from which on it matters how long an array lives.
+const LARGE: i64 = 4096;
 /// The instruction, its table's header, and half a unit of padding rounded up.
 const TABLE_OVERHEAD: usize = 8;
 
@@ -130,7 +132,14 @@ impl Selector<'_, '_> {
 
     pub(super) fn select_new_array(&mut self, node: NodeId, class: u32, element: Type) {
         let (length, ty) = (self.graph.input(node, 0), self.array_type(class, element));
-        self.compute(Opcode::NEW_ARRAY, node, [length]).index = ty.0;
+        let operand = match self.graph.as_const(length) {
+            // The interpreter keeps alive what a dead register holds. A length of its own goes into the array's register,
+            // which frees the array of the last round before the next is made.
+            Some(length @ LARGE..) if self.graph[self.block].loop_depth > 0 => self.private_constant(length),
+            _ => self.operand(length),
+        };
+        let result = self.var(node);
+        self.emit(Opcode::NEW_ARRAY, result, [operand]).index = ty.0;
         if let Some(length) = self.graph.as_const(length).filter(|_| element != Type::Ref) {
             self.fill_from_table(node, element, length);
         }

@@ -24,6 +24,7 @@ impl Selector<'_, '_> {
     pub(super) fn declared_type(&self, node: NodeId) -> Option<TypeId> {
         let (items, names) = (self.job.items, &self.job.names);
         match self.graph[node].op {
+            _ if self.subject.is_template => None,
             Op::Parameter(number) => {
                 let method = items.method(self.subject.method);
                 match number.checked_sub(self.subject.has_receiver.into()) {
@@ -50,6 +51,7 @@ impl Selector<'_, '_> {
             {
                 let takes_any = match graph[node].op {
                     Op::CheckCast(_) | Op::InstanceOf(_) | Op::If(_) | Op::NullCheck => true,
+                    Op::Call { .. } if self.subject.is_template => false,
                     Op::Call {
                         kind: kind @ (CallKind::Static | CallKind::Virtual | CallKind::Interface),
                         method,
@@ -128,7 +130,7 @@ impl Selector<'_, '_> {
 
     /// The type to cast a returned value to, if it may be of a platform class that the device lacks.
     pub(super) fn cast_before_return(&self, value: NodeId) -> Option<TypeId> {
-        if !self.quirks.faulty_unresolved_return || self.graph[value].ty != Type::Ref {
+        if !self.subject.casts_result {
             return None;
         }
         let items = self.job.items;
@@ -138,7 +140,6 @@ impl Selector<'_, '_> {
         };
         let sources =
             if self.graph[value].op == Op::Phi { self.graph.inputs(value) } else { std::slice::from_ref(&value) };
-        (wanted != self.job.names.object && sources.iter().any(is_newer) && !self.subject.has_monitors())
-            .then_some(wanted)
+        (sources.iter().any(is_newer) && !self.subject.has_monitors()).then_some(wanted)
     }
 }
