@@ -11,7 +11,7 @@ use dexel_abi::memory::card;
 use parking_lot::Mutex;
 
 use crate::memory::{self, BLOCK, IMAGE_AREA, PAGE};
-use crate::plan::{Collector, Daemon, Errand, Failure, Plan};
+use crate::plan::{Collector, Daemon, Errand, Failure, Plan, Warmer};
 use crate::space::Spaces;
 use crate::tables::bitmap::{STARTS, WORD_SPAN};
 use crate::tables::blocks::{Block, State};
@@ -95,6 +95,7 @@ pub struct Heap {
     /// Asks concurrent work to let go of `collector`.
     pub(crate) collector_wanted: AtomicBool,
     pub(crate) daemon: Daemon,
+    pub(crate) warmer: Warmer,
     /// Held by the mutator that is collecting for a failed allocation.
     pub(crate) allocation_turn: Mutex<Failure>,
     /// The barrier's log, on its way to the marker.
@@ -127,6 +128,7 @@ impl Heap {
             collector: collector.into(),
             collector_wanted: false.into(),
             daemon: Daemon::default(),
+            warmer: Warmer::default(),
             allocation_turn: Mutex::default(),
             overwritten: Mutex::default(),
             pinned: Mutex::default(),

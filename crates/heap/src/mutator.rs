@@ -246,7 +246,7 @@ impl Heap {
     fn register(&self, span: Range<usize>, top: usize) {
         let mut filled = Census { objects: 0, bytes: top - span.start };
         if Block::containing(span.start).state() != State::Eden {
-            filled.objects = packed_objects(span.start..top).inspect(|object| STARTS.set(object.address, true)).count();
+            filled.objects = packed_objects(span.start..top).inspect(|&address| STARTS.set(address, true)).count();
             if cards::is_marking() && top > span.start {
                 MARKS.set_range(span.start..top);
             }

@@ -209,13 +209,21 @@ pub enum Tail {
     Referent(Slot),
 }
 
-/// The objects that fill `range` with no gaps.
-pub fn packed_objects(range: Range<usize>) -> impl Iterator<Item = Object> {
+/// The addresses of the objects that fill `range` with no gaps.
+#[inline]
+pub fn packed_objects(range: Range<usize>) -> impl Iterator<Item = usize> {
     let mut next = range.start;
+    // In a run of one class, a predicted branch saves waiting for the shape before the next header can be read.
+    let (mut fixed_size_class, mut size) = (0, 0);
     std::iter::from_fn(move || {
-        let object = (next < range.end).then(|| Object::at(next))?;
-        next += object.size();
-        Some(object)
+        let class = (next < range.end).then(|| word_at(next + CLASS_OFFSET).load(Relaxed))?;
+        if class != fixed_size_class {
+            let object = Object::at(next);
+            size = object.size();
+            fixed_size_class = if object.shape.kind == ShapeKind::Instance { class } else { 0 };
+        }
+        next += size;
+        Some(next - size)
     })
 }
 

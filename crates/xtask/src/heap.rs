@@ -64,6 +64,10 @@ const HOTSPOT_COLLECTORS: [(&str, &str); 4] = [
     ("Shenandoah", "-XX:+UseShenandoahGC -XX:ShenandoahGCMode=generational"),
     ("ZGC", "-XX:+UseZGC"),
 ];
+/// How the names of collector threads begin, in Dexel and in HotSpot with G1.
+const COLLECTOR_THREADS: [&str; 4] = ["gc ", "GC Thread", "G1 ", "VM Thread"];
+/// Takes page faults that HotSpot leaves to its mutators and collector threads.
+const WARMER_THREAD: &str = "page warmer";
 const FRAME_FIGURES: [&str; 5] = ["dropped", "p50_us", "p99_us", "p999_us", "max_us"];
 
 struct Bench<'a> {
@@ -169,7 +173,7 @@ impl Bench<'_> {
     /// A thread of Dexel's leads its own pauses, so their length is added to the collector threads' time.
     fn throughput(&self, names: &[String]) -> Result<()> {
         let sides = [self.hotspot("G1", G1)?, self.dexel_with("dexel", &[self.log_flag()])];
-        print_titles(&["collector s", "wall s", "peak MiB"]);
+        print_titles(&["collector s", "warmer s", "wall s", "peak MiB"]);
         for name in names {
             let here = jvm::repository().join("benchmarks/workloads").join(name);
             let workload = (name != "binary-trees").then(|| Workload::read(here, &self.work)).transpose()?;
@@ -183,7 +187,12 @@ impl Bench<'_> {
                     };
                     let run = self.watch(command, true)?;
                     let paused: f64 = self.take_pauses().iter().sum();
-                    rows.push(vec![run.collector_seconds + paused, run.wall_seconds, run.peak_mib]);
+                    rows.push(vec![
+                        run.seconds_in(&COLLECTOR_THREADS) + paused,
+                        run.seconds_in(&[WARMER_THREAD]),
+                        run.wall_seconds,
+                        run.peak_mib,
+                    ]);
                 }
             }
             sides.iter().zip(rows).for_each(|(side, rows)| print_medians(&format!("{name} {}", side.label), &rows, 2));

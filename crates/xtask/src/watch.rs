@@ -1,4 +1,4 @@
-//! Runs one process, and follows its resident memory and its collector's threads while it does.
+//! Runs one process, and follows its resident memory and its threads while it does.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -10,8 +10,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 const INTERVAL: Duration = Duration::from_millis(20);
-/// How the names of collector threads begin, in Dexel and in HotSpot with G1.
-const COLLECTOR_THREADS: [&str; 4] = ["gc ", "GC Thread", "G1 ", "VM Thread"];
 
 pub struct Watched {
     pub output: String,
@@ -19,7 +17,16 @@ pub struct Watched {
     pub peak_mib: f64,
     /// Seconds from the start, and the resident MiB then.
     pub resident: Vec<(f64, f64)>,
-    pub collector_seconds: f64,
+    /// Each thread's name and processor time.
+    threads: Vec<(String, f64)>,
+}
+
+impl Watched {
+    /// The processor time of the threads whose names start with one of `prefixes`.
+    pub fn seconds_in(&self, prefixes: &[&str]) -> f64 {
+        let chosen = self.threads.iter().filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix)));
+        chosen.fold(0.0, |total, (_, seconds)| total + seconds)
+    }
 }
 
 fn mebibytes(status: &str, field: &str) -> Option<f64> {
@@ -27,10 +34,9 @@ fn mebibytes(status: &str, field: &str) -> Option<f64> {
     Some(line.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
 }
 
-fn collector_seconds(thread: &Path) -> Option<f64> {
-    let name = fs::read_to_string(thread.join("comm")).ok()?;
-    COLLECTOR_THREADS.iter().find(|prefix| name.starts_with(*prefix))?;
-    Some(fs::read_to_string(thread.join("schedstat")).ok()?.split(' ').next()?.parse::<f64>().ok()? / 1e9)
+fn name_and_seconds(thread: &Path) -> Option<(String, f64)> {
+    let nanoseconds: f64 = fs::read_to_string(thread.join("schedstat")).ok()?.split(' ').next()?.parse().ok()?;
+    Some((fs::read_to_string(thread.join("comm")).ok()?, nanoseconds / 1e9))
 }
 
 /// Standard output goes through the file `output`. Looking at threads takes time, so it is optional.
@@ -48,11 +54,11 @@ pub fn run(command: &mut Command, output: &Path, follow_threads: bool) -> Result
         resident.extend(mebibytes(&status, "VmRSS:").map(|now| (start.elapsed().as_secs_f64(), now)));
         if follow_threads {
             let tasks = fs::read_dir(process.join("task")).into_iter().flatten().flatten();
-            threads.extend(tasks.filter_map(|task| Some((task.path(), collector_seconds(&task.path())?))));
+            threads.extend(tasks.filter_map(|task| Some((task.path(), name_and_seconds(&task.path())?))));
         }
         thread::sleep(if follow_threads { INTERVAL } else { 10 * INTERVAL });
     };
     ensure!(status.success(), "{} ended with {status}", command.get_program().display());
-    let (wall_seconds, collector_seconds) = (start.elapsed().as_secs_f64(), threads.values().sum());
-    Ok(Watched { output: fs::read_to_string(output)?, wall_seconds, peak_mib, resident, collector_seconds })
+    let (wall_seconds, threads) = (start.elapsed().as_secs_f64(), threads.into_values().collect());
+    Ok(Watched { output: fs::read_to_string(output)?, wall_seconds, peak_mib, resident, threads })
 }

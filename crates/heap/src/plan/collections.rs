@@ -4,6 +4,7 @@ use dexel_abi::Ref;
 use parking_lot::Mutex;
 
 use super::sizing::{OldSample, OldSizing, YoungSample};
+use super::usage::Waits;
 use super::{Pause, Whole};
 use crate::Cause;
 use crate::log::Record;
@@ -37,12 +38,12 @@ impl Pause<'_> {
     pub(super) fn collect_young(&mut self, cause: Cause, start_cycle: bool) {
         self.gather();
         let mut record = self.record(cause, "young copying");
-        let earlier_survivors = self.collector.survivor_bytes;
+        let (earlier_survivors, waits) = (self.collector.survivor_bytes, Waits::so_far());
         let tenure = if start_cycle { Tenure::NothingBeforeMarking } else { Tenure::Age };
         let survival = self.evacuate_young(tenure, Discovery::KeepSoft, &mut record);
         if cause == Cause::Allocation {
             let old_bytes = self.heap.spaces.lock().old_occupancy();
-            let sample = YoungSample { started: self.since, earlier_survivors, survival, old_bytes };
+            let sample = YoungSample { started: self.since, waits, earlier_survivors, survival, old_bytes };
             self.collector.young.observe(sample, self.heap.limit());
             self.heap.spaces.lock().copy_room = (survival.bytes() / 2 * 3 + MIB).min(32 * MIB);
         }

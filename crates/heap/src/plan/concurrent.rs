@@ -13,6 +13,7 @@ use crate::mechanism::mark::Marker;
 use crate::mechanism::references::Discovery;
 use crate::mechanism::sweep::sweep;
 use crate::mechanism::trace::Tracer;
+use crate::memory::MIB;
 use crate::object::Census;
 use crate::tables::bitmap::MARKS;
 use crate::tables::blocks::{Block, State};
@@ -100,7 +101,9 @@ impl Collector {
         };
         let growth = (old_bytes(heap) + record.freed.bytes + record.freed_large.bytes).saturating_sub(at_start);
         self.young.promotion_was_wasted = record.freed.bytes + record.freed_large.bytes > at_start / 8;
-        let sample = OldSample { live: occupancy.saturating_sub(growth), growth, duration: record.started.elapsed() };
+        // If little had died, what came since is likely to be alive too.
+        let live = if self.young.promotion_was_wasted { occupancy.saturating_sub(growth) } else { occupancy };
+        let sample = OldSample { live, growth, duration: record.started.elapsed() };
         self.old = OldSizing::after(&heap.options, self.old_capacity(heap), sample);
         if !heap.plan.has_young_pauses {
             self.renew_allowance(heap);
@@ -155,10 +158,12 @@ impl Pause<'_> {
         self.collector.cycle = Some(cycle);
     }
 
-    /// Works for `duration` on a cycle that has fallen behind, so that a starved collector thread cannot let the heap
+    /// Works for `duration` on a cycle that has fallen far behind, so that a starved collector thread cannot let the heap
     /// grow without bound.
     pub(super) fn assist(&mut self, duration: Duration) {
-        if self.collector.is_on_schedule(self.heap) {
+        let ceiling = self.collector.old.ceiling;
+        let tolerated = (2 * ceiling + 128 * MIB).min(ceiling.midpoint(self.heap.limit()));
+        if self.collector.cycle.is_none() || self.heap.spaces.lock().old_occupancy() < tolerated {
             return;
         }
         let deadline = Instant::now() + duration;

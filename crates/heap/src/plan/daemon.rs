@@ -4,17 +4,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use dexel_abi::memory::card;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Plan;
 use super::concurrent::Progress;
+use super::usage::process_time;
 use crate::mechanism::crew::THREAD_STACK;
-use crate::memory::{self, MIB, MOVABLE_AREA, process_time};
+use crate::memory::{MIB, MOVABLE_AREA};
 use crate::space::pool::Reserve;
-use crate::tables::bitmap::{MARKS, STARTS};
-use crate::tables::cards;
-use crate::{Cause, Heap, Placement};
+use crate::tables::bitmap::MARKS;
+use crate::{Cause, Heap};
 
 /// How long the thread works on a cycle before it offers its core to others.
 const STINT: Duration = Duration::from_micros(100);
@@ -24,8 +23,6 @@ pub enum Errand {
     /// Only keep an eye out for idleness.
     Watch,
     FinishCycle,
-    /// Back the blocks that are about to be needed, so that no pause waits for a page fault.
-    Warm,
     GoToBackground,
 }
 
@@ -56,10 +53,7 @@ impl Heap {
     pub(crate) fn send(&self, errand: Errand) {
         let mut inbox = self.daemon.inbox.lock();
         if inbox.thread.is_none() && !inbox.dismissed {
-            // SAFETY: `Heap::new` leaks every heap.
-            let heap: &'static Heap = unsafe { &*std::ptr::from_ref(self) };
-            let builder = std::thread::Builder::new().name("gc daemon".into()).stack_size(THREAD_STACK);
-            inbox.thread = builder.spawn(|| heap.serve()).ok();
+            inbox.thread = self.spawn("gc daemon", Heap::serve);
         }
         if errand != Errand::Watch && inbox.thread.is_some() && !inbox.errands.contains(&errand) {
             inbox.errands.push(errand);
@@ -67,13 +61,26 @@ impl Heap {
         }
     }
 
+    pub(super) fn spawn(&self, name: &str, body: fn(&Heap)) -> Option<JoinHandle<()>> {
+        // SAFETY: `Heap::new` leaks every heap.
+        let heap: &'static Heap = unsafe { &*std::ptr::from_ref(self) };
+        let run = move || {
+            // A batch thread does not take the core from the mutator that wakes it.
+            // SAFETY: the parameter is valid, and zero names this thread.
+            unsafe { libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed()) };
+            body(heap);
+        };
+        std::thread::Builder::new().name(name.into()).stack_size(THREAD_STACK).spawn(run).ok()
+    }
+
     /// Waits until the thread has nothing to do.
     pub(super) fn await_daemon(&self) {
         self.daemon.changed.wait_while(&mut self.daemon.inbox.lock(), |inbox| inbox.busy || !inbox.errands.is_empty());
     }
 
-    /// Ends the thread once it has done its errands. It starts again on need.
+    /// Ends the thread once it has done its errands, and the warmer. They start again on need.
     pub(crate) fn dismiss_daemon(&self) {
+        self.dismiss_warmer();
         let mut inbox = self.daemon.inbox.lock();
         if let Some(thread) = inbox.thread.take() {
             inbox.dismissed = true;
@@ -84,9 +91,6 @@ impl Heap {
     }
 
     fn serve(&self) {
-        // A batch thread does not take the core from the mutator that wakes it.
-        // SAFETY: the parameter is valid, and zero names this thread.
-        unsafe { libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed()) };
         let mut watch = IdleWatch::new(self);
         let mut inbox = self.daemon.inbox.lock();
         loop {
@@ -94,7 +98,7 @@ impl Heap {
             while let Some(errand) = inbox.errands.pop() {
                 MutexGuard::unlocked(&mut inbox, || match errand {
                     Errand::GoToBackground => self.shrink(true),
-                    Errand::Warm => while self.warm_a_block() {},
+
                     Errand::FinishCycle | Errand::Watch => self.run_cycle(),
                 });
             }
@@ -111,27 +115,9 @@ impl Heap {
         }
     }
 
-    fn warm_a_block(&self) -> bool {
-        let mut spaces = self.spaces.lock();
-        let Some(block) = spaces.needs_warming().then(|| spaces.pool.take_vacant_block(Placement::Movable)).flatten()
-        else {
-            return false;
-        };
-        MutexGuard::unlocked(&mut spaces, || {
-            memory::populate(block.range());
-            STARTS.populate(block.range());
-            cards::fill(block.range(), card::QUIET);
-            std::thread::yield_now();
-        });
-        spaces.pool.put_block(block);
-        true
-    }
-
     fn run_cycle(&self) {
         let wanted = || self.collector_wanted.load(Relaxed);
-        let mut on_schedule = true;
         loop {
-            while on_schedule && self.warm_a_block() {}
             let mut collector = self.collector.lock();
             let started = Instant::now();
             let mut progress = Progress::More;
@@ -139,7 +125,7 @@ impl Heap {
                 progress = collector.step(self);
             }
             collector.young.concurrent_time += started.elapsed();
-            on_schedule = collector.is_on_schedule(self);
+            let on_schedule = collector.is_on_schedule(self);
             let reserve = collector.reserve(self);
             drop(collector);
             match progress {

@@ -13,7 +13,7 @@ use crate::space::Request;
 use crate::space::pool::Reserve;
 use crate::{Cause, Heap};
 
-/// A smaller heap is not worth a thread that warms blocks and watches for idleness.
+/// A smaller heap is not worth the threads that warm blocks and watch for idleness.
 const WORTH_A_THREAD: usize = 16 * MIB;
 const AMPLE_ROOM: usize = 16 * MIB;
 const SHORTEST_USEFUL_SLEEP: Duration = Duration::from_millis(1);
@@ -54,11 +54,13 @@ impl Heap {
     fn tidy(&self, reserve: Reserve) {
         self.trim(reserve);
         let spaces = self.spaces.lock();
-        let errand = if spaces.needs_warming() { Errand::Warm } else { Errand::Watch };
-        let worth_a_thread = spaces.committed() > WORTH_A_THREAD;
+        let (worth_a_thread, needs_warming) = (spaces.committed() > WORTH_A_THREAD, spaces.needs_warming());
         drop(spaces);
         if worth_a_thread {
-            self.send(errand);
+            self.send(Errand::Watch);
+            if needs_warming {
+                self.wake_warmer();
+            }
         }
     }
 

@@ -5,6 +5,8 @@ mod concurrent;
 mod daemon;
 mod ladder;
 mod sizing;
+mod usage;
+mod warmer;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -18,6 +20,7 @@ pub use self::concurrent::Progress;
 pub use self::daemon::{Daemon, Errand};
 pub use self::ladder::Failure;
 use self::sizing::{OldSizing, YoungSizing};
+pub use self::warmer::Warmer;
 use crate::log::{Log, Record};
 use crate::mechanism::crew::{Crew, spin_until};
 use crate::mechanism::remembered::Remembered;

@@ -2,27 +2,33 @@
 
 use std::time::{Duration, Instant};
 
+use super::usage::{Waits, process_time};
 use crate::HeapOptions;
 use crate::mechanism::evacuate::Survival;
-use crate::memory::{BLOCK, MIB, process_time};
+use crate::memory::{BLOCK, MIB};
 
 const DEFAULT_PAUSE_GOAL: Duration = Duration::from_millis(1);
 const FIRST_EDEN: usize = 8 * MIB;
 const SMALLEST_EDEN: usize = 2 * MIB;
-/// Eden may always grow this far, and further in step with the old space.
-const ORDINARY_EDEN: usize = 64 * MIB;
+/// Beyond this, or a quarter of the old space, eden's memory has a price.
+const ORDINARY_EDEN: usize = 32 * MIB;
 const LARGEST_EDEN: usize = 1024 * MIB;
 const FIRST_OLD_TARGET: usize = 32 * MIB;
 const UTILIZATION: f64 = 0.7;
 const BUSY_UTILIZATION: f64 = 0.4;
 /// Up to the ceiling, the collector rests this many times as long as its last cycle took.
 const REST_PER_CYCLE: u32 = 10;
-/// Eden grows while pauses take more than this share of the time.
-const TOLERATED_PAUSE_SHARE: f64 = 0.02;
+/// Eden grows while that can save more than this share of the time.
+const TOLERATED_PAUSE_SHARE: f64 = 0.01;
+/// Stopping threads and scanning their roots costs about as much as copying this many bytes.
+const PAUSE_OVERHEAD: usize = BLOCK;
+/// The weight of the newest sample in a moving average.
+const SMOOTHING: f64 = 0.4;
 
 /// A young pause, as the sizing policy sees it.
 pub struct YoungSample {
     pub started: Instant,
+    pub waits: Waits,
     /// The size of the survivor space before the pause.
     pub earlier_survivors: usize,
     pub survival: Survival,
@@ -42,9 +48,12 @@ pub struct YoungSizing {
     /// A goal that the user set holds even when it costs throughput.
     goal_is_strict: bool,
     last_end: Instant,
+    last_waits: Waits,
     last_process_time: Duration,
     /// What the collector has worked beside the mutators since the last pause. That does not make the program busy.
     pub concurrent_time: Duration,
+    /// The share of a pause that goes on objects about to die and on fixed costs, which a larger eden spreads thinner.
+    avoidable: f64,
     /// Moving averages, in seconds.
     pause: f64,
     interval: f64,
@@ -62,8 +71,10 @@ impl YoungSizing {
             goal: options.pause_goal.unwrap_or(DEFAULT_PAUSE_GOAL),
             goal_is_strict: options.pause_goal.is_some(),
             last_end: Instant::now(),
+            last_waits: Waits::so_far(),
             last_process_time: Duration::ZERO,
             concurrent_time: Duration::ZERO,
+            avoidable: 0.0,
             pause: 0.0,
             interval: 0.0,
             busy_time: 0.0,
@@ -76,7 +87,7 @@ impl YoungSizing {
     }
 
     pub fn expect_burst(&mut self, bytes: usize, limit: usize) {
-        let affordable = 2 * bytes <= (ORDINARY_EDEN / 2).min(limit / 4) && !self.goal_is_strict;
+        let affordable = 2 * bytes <= ORDINARY_EDEN.min(limit / 4) && !self.goal_is_strict;
         self.burst_room = if affordable { 2 * bytes } else { 0 };
         if affordable {
             self.reset();
@@ -94,13 +105,13 @@ impl YoungSizing {
 
     pub fn observe(&mut self, sample: YoungSample, limit: usize) {
         let (now, process_time) = (Instant::now(), process_time());
-        let average = |mean: &mut f64, value: Duration| *mean += (value.as_secs_f64() - *mean) * 0.4;
+        let average = |mean: &mut f64, value: Duration| *mean += (value.as_secs_f64() - *mean) * SMOOTHING;
         average(&mut self.pause, now - sample.started);
-        average(&mut self.interval, now - std::mem::replace(&mut self.last_end, now));
-        average(
-            &mut self.busy_time,
-            process_time.saturating_sub(self.last_process_time + std::mem::take(&mut self.concurrent_time)),
-        );
+        let interval = now - std::mem::replace(&mut self.last_end, now);
+        let used = process_time.saturating_sub(self.last_process_time + std::mem::take(&mut self.concurrent_time));
+        let never_waited = std::mem::replace(&mut self.last_waits, Waits::so_far()) == sample.waits;
+        average(&mut self.interval, interval);
+        average(&mut self.busy_time, if never_waited { interval } else { used });
         self.last_process_time = process_time;
         self.burst_room -= self.burst_room / 8;
 
@@ -111,27 +122,37 @@ impl YoungSizing {
         } else if survived_again < 0.35 {
             self.aged_share = (self.aged_share * 2.0).min(1.0);
         }
+
+        let died = sample.earlier_survivors.saturating_sub(sample.survival.survived_again);
+        let avoidable = (died + PAUSE_OVERHEAD) as f64 / (sample.survival.bytes() + PAUSE_OVERHEAD) as f64;
+        self.avoidable += (avoidable.min(1.0) - self.avoidable) * SMOOTHING;
         if !self.fixed {
-            // While a program builds what it will keep, a larger eden saves no copying.
-            let building = sample.survival.bytes() > self.eden / 3 * 2 && !self.promotion_was_wasted;
-            let growth = if building { self.growth().min(1.0) } else { self.growth() };
-            let largest = (sample.old_bytes / 2).clamp(ORDINARY_EDEN, LARGEST_EDEN).min(limit / 4).max(BLOCK);
-            self.eden = ((self.eden as f64 * growth) as usize).clamp(SMALLEST_EDEN.min(largest), largest);
+            let largest = LARGEST_EDEN.min(limit / 4).max(BLOCK);
+            let eden = self.eden as f64 * self.growth(sample.old_bytes);
+            self.eden = (eden as usize).clamp(SMALLEST_EDEN.min(largest), largest);
         }
     }
 
     /// A program with time to spare gets short pauses. One that keeps a core busy is after throughput.
-    fn growth(&self) -> f64 {
+    fn growth(&self, old_bytes: usize) -> f64 {
         let pause_share = self.pause / self.interval;
-        let headroom = 0.6 * self.goal.as_secs_f64() / self.pause;
         let saturated = self.busy_time > 0.5 * self.interval && !self.goal_is_strict && self.burst_room < BLOCK;
         if saturated {
-            return if pause_share > TOLERATED_PAUSE_SHARE { 1.5 } else { 1.0 };
+            // Objects that outlive two edens show up only in the old space.
+            let worth_a_try = self.promotion_was_wasted && self.eden < 2 * ORDINARY_EDEN;
+            let saving = pause_share * if worth_a_try { 1.0 } else { self.avoidable };
+            // The more memory eden has, the more time a further step must save.
+            let price = TOLERATED_PAUSE_SHARE * (self.eden as f64 / ORDINARY_EDEN.max(old_bytes / 4) as f64).max(1.0);
+            return match saving / price {
+                1.0.. => 1.5,
+                ..0.1 if self.eden > ORDINARY_EDEN => 0.95,
+                _ => 1.0,
+            };
         }
-        match headroom {
+        match 0.6 * self.goal.as_secs_f64() / self.pause {
             // Shrinking does not help when the roots alone take longer than the goal.
-            ..1.0 if pause_share < 0.2 => headroom.max(0.7),
-            1.3.. if pause_share > TOLERATED_PAUSE_SHARE / 2.0 => 1.2,
+            headroom @ ..1.0 if pause_share < 0.2 => headroom.max(0.7),
+            1.3.. if pause_share > TOLERATED_PAUSE_SHARE && self.eden < ORDINARY_EDEN => 1.2,
             _ => 1.0,
         }
     }

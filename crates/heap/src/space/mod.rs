@@ -55,6 +55,7 @@ pub struct Spaces {
     pub allowance: isize,
     /// Free blocks that should be backed by the time of the next pause, beyond those that eden will take.
     pub copy_room: usize,
+    pub warmer_dismissed: bool,
     /// Mutators may not grow the footprint past this.
     pub limit: usize,
     /// All that mutators have ever taken.
@@ -80,6 +81,7 @@ impl Spaces {
             immune_bytes: 0,
             allowance: allowance as isize,
             copy_room: 0,
+            warmer_dismissed: false,
             limit,
             allocated: 0,
         }
