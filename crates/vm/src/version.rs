@@ -2,6 +2,7 @@
 
 use crate::linking::dynamic::NATIVES;
 use crate::metadata::class::source_type_name;
+use crate::statistics::Counter;
 use crate::{Class, Handle, Java, Symbol, Thread, Value, field, method, vm};
 
 /// The feature version of the class library.
@@ -56,6 +57,12 @@ pub(crate) fn requested_stack_size(thread: Handle) -> Option<usize> {
 /// Whether a virtual thread may leave its carrier while it holds or waits for a monitor.
 pub(crate) fn monitors_follow_virtual_threads() -> bool {
     feature() >= 24
+}
+
+/// What follows the host's name in that of a lambda's class.
+pub(crate) fn lambda_class_suffix() -> String {
+    static COUNT: Counter = Counter::new();
+    if feature() < 21 { format!("$$Lambda${}", COUNT.add(1)) } else { "$$Lambda".to_owned() }
 }
 
 /// Makes the thread group `main`, which no thread exists yet to be the parent of.

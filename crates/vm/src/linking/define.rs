@@ -37,6 +37,8 @@ pub struct Definition<'a> {
     pub is_privileged: bool,
     /// Whether the bytes are the JDK's own, and so need no checking.
     pub is_from_image: bool,
+    /// Whether the runtime wrote it, and so it may use whatever it names.
+    pub is_spun: bool,
     /// Whether another thread's definition of the same name may stand for this one.
     pub may_race: bool,
 }
@@ -52,6 +54,7 @@ impl Definition<'_> {
             nest_host: None,
             is_privileged: false,
             is_from_image: false,
+            is_spun: false,
             may_race: false,
         }
     }
@@ -200,6 +203,9 @@ fn traits_of(file: &ClassFile, methods: &[Method], parent: Option<&'static Class
     }
     let is_default = |method: &Method| !method.is(access::STATIC | access::ABSTRACT);
     traits.set(Traits::DECLARES_DEFAULTS, file.is_interface() && methods.iter().any(is_default));
+    if how.is_spun {
+        traits |= Traits::ACCESSOR;
+    }
     traits.set(Traits::HIDDEN, how.is_hidden);
     traits.set(
         Traits::PRIVILEGED,

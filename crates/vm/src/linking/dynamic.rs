@@ -4,12 +4,12 @@ use std::sync::atomic::Ordering;
 
 use dexel_abi::memory::{GLOBALS, Globals};
 use dexel_bytecode::Type;
-use dexel_classfile::attribute::name;
-use dexel_classfile::{Constant, access as flags, descriptor, reference_kind, tag};
+use dexel_classfile::attribute::{BootstrapMethod, name};
+use dexel_classfile::{Constant, NameAndType, access as flags, descriptor, reference_kind, tag};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 
-use super::{access, pool, resolve};
+use super::{access, pool, resolve, spin};
 use crate::execution::native::Binding;
 use crate::metadata::loader::NULL_CELL;
 use crate::{Args, Class, Error, Handle, Java, Method, Ptr, Symbol, Thread, Value, class, field, method, version, vm};
@@ -149,18 +149,22 @@ pub(super) fn method_handle(thread: &Thread, from: &'static Class, kind: u8, mem
     Ok(link.call(thread, &arguments)?.object())
 }
 
-/// The bootstrap method, name, type and static arguments of a dynamic constant or call site.
-fn bootstrap_arguments(thread: &Thread, from: &'static Class, index: u32) -> Java<[Handle; 4]> {
+/// The bootstrap entry, and the name and descriptor, of a dynamic constant or call site.
+pub(super) fn bootstrap_of(from: &Class, index: u32) -> Option<(BootstrapMethod<'static>, NameAndType<'static>)> {
     let (Constant::Dynamic { bootstrap, name_and_type } | Constant::InvokeDynamic { bootstrap, name_and_type }) =
         from.pool().get(index)
     else {
-        return thread.throw(Error::Internal, format!("constant {index} is not dynamic"));
+        return None;
     };
-    let table = from.attribute(name::BOOTSTRAP_METHODS);
-    let Some(entry) = table.and_then(|table| table.bootstrap_methods().nth(bootstrap.into())) else {
+    let entry = from.attribute(name::BOOTSTRAP_METHODS)?.bootstrap_methods().nth(bootstrap.into())?;
+    Some((entry, from.pool().name_and_type(name_and_type)))
+}
+
+/// The bootstrap method, name, type and static arguments of a dynamic constant or call site.
+fn bootstrap_arguments(thread: &Thread, from: &'static Class, index: u32) -> Java<[Handle; 4]> {
+    let Some((entry, target)) = bootstrap_of(from, index) else {
         return thread.throw(Error::ClassFormat, format!("Missing bootstrap method in class file {}", from.name));
     };
-    let target = from.pool().name_and_type(name_and_type);
     let method = pool::boxed(thread, from, entry.method.into())?;
     let (name, ty) = (thread.intern_mutf8(target.name)?, type_object(thread, from, target.descriptor)?);
     let statics = entry.arguments.map(|argument| pool::boxed(thread, from, argument.into()));
@@ -186,6 +190,9 @@ fn adapter(thread: &Thread, from: &Class, link: impl FnOnce(Handle) -> Java<Hand
 }
 
 pub(super) fn call_site(thread: &Thread, from: &'static Class, index: u32) -> Java<Target> {
+    if let Some(target) = spin::link(thread, from, index) {
+        return Ok(target);
+    }
     let arguments = bootstrap_arguments(thread, from, index)?;
     adapter(thread, from, |appendix| version::link_call_site(thread, from, index, arguments, appendix))
 }

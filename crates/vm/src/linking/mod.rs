@@ -16,6 +16,7 @@ pub mod pool;
 pub mod redefine;
 pub mod resolve;
 pub mod site;
+mod spin;
 pub(crate) mod unload;
 mod verify;
 mod vtable;

@@ -29,7 +29,7 @@ bitflags! {
         const FINALIZABLE = 2;
         /// An interface with an instance method that has a body.
         const DECLARES_DEFAULTS = 4;
-        /// One of the JDK's generated reflection accessors, which skip verification and access checks.
+        /// One of the JDK's reflection accessors, or a class that the runtime wrote: neither is verified or checked.
         const ACCESSOR = 8;
         const NEEDS_VERIFYING = 16;
         /// Its annotations speak to the VM.
