@@ -91,9 +91,7 @@ pub struct ClassInfo {
     /// No other class can be assignable to it.
     pub is_final: bool,
     pub is_initialized: bool,
-    /// `new` may name it.
-    pub is_instantiable: bool,
-    /// An instance may be replaced by its fields: the collector and the runtime take no special interest in it.
+    /// Instances can be made at once, and neither the collector nor the runtime takes special interest in them.
     pub is_plain: bool,
     /// An array's element type, or `Void`.
     pub element: Type,
@@ -191,7 +189,6 @@ pub trait Environment {
             is_interface: false,
             is_final: false,
             is_initialized: true,
-            is_instantiable: false,
             is_plain: false,
             element: Type::Void,
             component: NO_CLASS,
@@ -251,6 +248,11 @@ pub trait Environment {
     /// The value that an element will always have, the array being that of a `@Stable` field.
     fn element_value(&self, array: ObjectId, index: u32) -> Option<Constant> {
         None
+    }
+
+    /// Whether a method only passes on a reflective or method-handle call, and so counts as no one's caller.
+    fn is_plumbing(&self, method: MethodId) -> bool {
+        false
     }
 
     /// The method that `invokeBasic` on a method handle runs.

@@ -192,7 +192,13 @@ impl Builder<'_> {
             Code::New => {
                 let class = self.linked(environment.class(site, insn))?;
                 self.initialize(class);
-                self.repeatable(Op::New(class), Type::Ref, &[])
+                if environment.class_info(class).is_plain {
+                    return Some(self.repeatable(Op::New(class), Type::Ref, &[]));
+                }
+                // Making it again would leave one that is never constructed, but may yet be finalized.
+                let state = self.state(Resume::After);
+                self.checkpoint = None;
+                self.with_state(Op::New(class), Type::Ref, &[], state)
             }
             Code::NewArray => {
                 let (class, length) = (self.linked(environment.class(site, insn))?, self.read(insn.b, Type::Int));

@@ -120,9 +120,10 @@ impl Builder<'_> {
     /// If an object that was made on a more frequent path is about to escape, it could as well be made here.
     pub(super) fn before_escape(&mut self, values: &[NodeId]) {
         let graph = &*self.out.graph;
+        let is_made = |value: NodeId| matches!(graph[value].op, Op::New(_) | Op::NewArray { .. } | Op::Box { .. });
         let could_wait = |&value: &NodeId| {
-            matches!(graph[value].op, Op::New(_) | Op::NewArray { .. } | Op::Box { .. })
-                && graph[value].block != self.out.block
+            let first = if graph[value].op == Op::Phi { graph.input(value, 0) } else { value };
+            is_made(first) && graph[value].block != self.out.block
         };
         if values.iter().any(could_wait) {
             self.repeatable(Op::Checkpoint, Type::Void, &[]);

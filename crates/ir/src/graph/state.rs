@@ -16,7 +16,7 @@ pub struct Site {
 pub enum Resume {
     /// Execute the instruction. Used by guards, exits, polls, allocation and class initialization.
     Before,
-    /// The instruction is under way: a call, a throw, a monitor operation, or any frame but the innermost. When it completes,
+    /// The instruction is under way: a call, a throw, a monitor operation, an allocation that must not be repeated, or any frame but the innermost. When it completes,
     /// write its result if it has one, and go on with the next.
     After,
 }

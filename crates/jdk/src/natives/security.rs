@@ -28,7 +28,7 @@ pub(super) const NATIVES: Table = natives! {
     "java/lang/SecurityManager" {
         "getClassContext" => |t| {
             let methods = t.activations().into_iter().map(|frame| frame.method);
-            class_array(t, methods.filter(|method| !is_plumbing(method) && !method.is(access::NATIVE)).map(|method| Ok(method.class())))?
+            class_array(t, methods.filter(|method| !method.is_plumbing() && !method.is(access::NATIVE)).map(|method| Ok(method.class())))?
         };
     }
     "java/security/AccessController" {
@@ -39,21 +39,10 @@ pub(super) const NATIVES: Table = natives! {
     }
 };
 
-/// Whether the method only passes on a reflective or method-handle call.
-fn is_plumbing(method: &Method) -> bool {
-    let class = method.class();
-    method.hints().contains(Hints::LAMBDA_FORM)
-        || method.name.is("invoke") && class.name.is("java/lang/reflect/Method")
-        || class.superclass().is_some()
-            && class!("jdk/internal/reflect/MethodAccessorImpl")
-                .if_loaded()
-                .is_some_and(|base| class.is_subtype_of(base))
-}
-
 /// The class of the first real caller below the innermost `skip` methods that `is_wanted`.
 fn caller(thread: &Thread, mut skip: usize, is_wanted: impl Fn(&Class) -> bool) -> Option<&'static Class> {
     thread.walk(|Activation { method, .. }| {
-        if skip == 0 && !is_plumbing(method) && is_wanted(method.class()) {
+        if skip == 0 && !method.is_plumbing() && is_wanted(method.class()) {
             return ControlFlow::Break(method.class());
         }
         skip = skip.saturating_sub(1);

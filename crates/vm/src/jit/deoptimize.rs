@@ -18,6 +18,8 @@ use crate::{Body, Class, Handle, Java, Thread, Value, vm};
 
 /// The hardware number of the register that holds a call's result.
 const RESULT_REGISTER: u8 = 0;
+/// The same for a service's answer.
+const ANSWER_REGISTER: u8 = 10;
 
 /// How the innermost of the rebuilt frames goes on.
 struct Continuation {
@@ -48,8 +50,9 @@ pub(crate) fn deoptimize(thread: &Thread, service: Service) {
     }
     if innermost.resume == Resume::After {
         if service == Service::DeoptimizeOnReturn && !matches!(insn.op, Op::MonitorEnter | Op::MonitorExit) {
+            let register = if insn.op == Op::New { ANSWER_REGISTER } else { RESULT_REGISTER };
             // SAFETY: the service's frame has saved every register.
-            let word = unsafe { *address_of(frame, Place::General(RESULT_REGISTER)) };
+            let word = unsafe { *address_of(frame, Place::General(register)) };
             (next.pc, next.value) = (vm().stubs.interpreter_return, Value::of_word(thread, insn.ty, word));
         } else {
             next.insn += 1;

@@ -158,6 +158,14 @@ impl Method {
         self.member()?.code(self.class.pool())
     }
 
+    /// Whether it only passes on a reflective or method-handle call, and so counts as no one's caller.
+    pub fn is_plumbing(&self) -> bool {
+        let (class, accessor) = (self.class(), crate::class!("jdk/internal/reflect/MethodAccessorImpl").if_loaded());
+        self.hints().contains(Hints::LAMBDA_FORM)
+            || self.name.is("invoke") && class.name.is("java/lang/reflect/Method")
+            || class.superclass().is_some() && accessor.is_some_and(|base| class.is_subtype_of(base))
+    }
+
     /// The length of its original code in bytes.
     pub fn code_size(&self) -> u32 {
         self.code_attribute().map_or(0, |code| code.bytecode.len() as u32)

@@ -17,6 +17,14 @@ impl Builder<'_> {
                 let class = self.class_of(object);
                 self.class_word(class, ClassWord::Mirror)
             }
+            (Kind::CallerClass, _) => {
+                let (environment, mut callers) = (self.out.environment, self.frames.iter().rev().skip(1));
+                let Some(caller) = callers.find(|frame| !environment.is_plumbing(frame.body.method)) else {
+                    return DECLINED;
+                };
+                let class = self.out.class(environment.method(caller.body.method).holder);
+                self.class_word(class, ClassWord::Mirror)
+            }
             (Kind::Clone, &[object]) => return self.clone_object(object),
             (Kind::IsInstance, &[mirror, object]) => self.is_instance(mirror, object, OnNull::Fails)?,
             (Kind::Cast, &[mirror, object]) if may_guard => {
@@ -52,7 +60,7 @@ impl Builder<'_> {
                 let environment = self.out.environment;
                 let is_ready = |&class: &ClassId| {
                     let info = environment.class_info(class);
-                    info.is_initialized && info.is_instantiable
+                    info.is_plain && info.element == Type::Void
                 };
                 let Some(class) = environment.mirror_class(mirror).filter(is_ready) else { return DECLINED };
                 self.repeatable(Op::New(class), Type::Ref, &[])

@@ -43,6 +43,7 @@ enum Kind {
     IsConstant,
     FirstArgument,
     GetClass,
+    CallerClass,
     Clone,
     IsInstance,
     Cast,

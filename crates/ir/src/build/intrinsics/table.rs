@@ -12,6 +12,7 @@ impl Intrinsic {
             Some(class) => language(class, name, descriptor),
             None if class == "jdk/internal/misc/Unsafe" => unsafe_access(name, descriptor),
             None if (class, name) == ("jdk/internal/util/Preconditions", "checkIndex") => Some(Kind::CheckIndex),
+            None if (class, name) == ("jdk/internal/reflect/Reflection", "getCallerClass") => Some(Kind::CallerClass),
             None => None,
         };
         kind.or_else(|| Routine::replacing(class, name, descriptor).map(Kind::Routine)).map(Intrinsic)

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Candidate, Part, Room, part_used};
+use super::{Candidate, Room, merges, part_used};
 use crate::passes::Work;
 use crate::{BlockId, Graph, NodeId, Op, Resume, Test};
 
@@ -20,50 +20,31 @@ pub(super) fn find_candidates(work: &mut Work, original: usize) -> bool {
     let (graph, room) = (&*work.graph, &mut work.room.escape);
     room.candidates.clear();
     room.index.clear();
-    for &block in &graph.order {
-        for &node in &graph[block].nodes {
-            if !room.candidates.is_empty() {
-                note_uses(graph, room, node, work.options.eliminate_locks);
-            }
-            let (class, length) = match graph[node].op {
-                Op::New(class) | Op::Box { class, .. } => (class, None),
-                Op::NewArray { class, .. } => match graph.as_const(graph.input(node, 0)) {
-                    Some(length @ 0..=LONGEST_ARRAY) => (class, Some(length as u32)),
-                    _ => continue,
-                },
+    let all_nodes = || graph.order.iter().flat_map(|&block| &graph[block].nodes).copied();
+    for node in all_nodes().filter(|node| node.index() < original) {
+        let (class, length) = match graph[node].op {
+            Op::New(class) | Op::Box { class, .. } => (class, None),
+            Op::NewArray { class, .. } => match graph.as_const(graph.input(node, 0)) {
+                Some(length @ 0..=LONGEST_ARRAY) => (class, Some(length as u32)),
                 _ => continue,
-            };
-            if node.index() < original
-                && room.candidates.len() < usize::from(u8::MAX)
-                && work.environment.class_info(class).is_plain
-            {
-                room.candidates.push(Candidate::new(work.environment, graph, node, length));
-                room.index.resize(graph.node_count(), 0);
-                room.index[node.index()] = room.candidates.len() as u8;
+            },
+            _ => continue,
+        };
+        if work.environment.class_info(class).is_plain {
+            let mut candidate = Candidate::new(node, graph[node].op, length, SmallVec::new());
+            if let Op::Box { ty, .. } = candidate.op {
+                candidate.part(work.environment.box_info(class).expect("the builder was given it").value.offset, ty);
             }
+            room.add(graph, candidate);
         }
     }
-    if room.candidates.iter().all(|candidate| candidate.is_rejected) {
+    if room.candidates.is_empty() {
         return false;
     }
-    for &input in graph.order.iter().flat_map(|&block| &graph[block].phis).flat_map(|&phi| graph.inputs(phi)) {
-        if let Some(index) = room.candidate(input) {
-            room.candidates[index].is_rejected = true;
-        }
-    }
+    merges::add_candidates(graph, room);
+    all_nodes().for_each(|node| note_uses(graph, room, node, work.options.eliminate_locks));
+    merges::join(graph, room);
     room.candidates.iter().any(|candidate| !candidate.is_rejected)
-}
-
-impl Candidate {
-    fn new(environment: &dyn crate::Environment, graph: &Graph, node: NodeId, length: Option<u32>) -> Candidate {
-        let mut parts = SmallVec::new();
-        if let Op::Box { class, ty } = graph[node].op {
-            let position = environment.box_info(class).expect("the builder was given it").value.offset;
-            parts.push(Part { position, ty, store: None, stored_in: (u32::MAX, 0) });
-        }
-        let (escapes, uses, made_at) = Default::default();
-        Candidate { node, length, parts, is_locked: false, escapes, uses, made_at, is_rejected: false }
-    }
 }
 
 fn note_uses(graph: &Graph, room: &mut Room, user: NodeId, elides_locks: bool) {
@@ -74,14 +55,9 @@ fn note_uses(graph: &Graph, room: &mut Room, user: NodeId, elides_locks: bool) {
         }
         candidate.uses.push(user);
         // A box may be a shared one, so its identity and its lock are not its own.
-        let (op, is_own) = (graph[user].op, !matches!(graph[input].op, Op::Box { .. }));
+        let (op, is_own) = (graph[user].op, !matches!(candidate.op, Op::Box { .. }));
         if let Some((position, ty)) = part_used(graph, user, candidate.length).filter(|_| place == 0) {
-            let found = candidate.parts.iter().position(|part| part.position == position).unwrap_or_else(|| {
-                candidate.parts.push(Part { position, ty, store: None, stored_in: (u32::MAX, 0) });
-                candidate.parts.len() - 1
-            });
-            let (part, here) = (&mut candidate.parts[found], graph[graph[user].block].position);
-            candidate.is_rejected |= part.ty != ty;
+            let (part, here) = (candidate.part(position, ty), graph[graph[user].block].position);
             if matches!(op, Op::PutField(_) | Op::ArrayStore(_)) {
                 (part.store, part.stored_in) = (Some(op), (part.stored_in.0.min(here), here));
             }
@@ -105,11 +81,13 @@ pub(super) fn keep_replaceable(work: &mut Work) -> bool {
             || values + size > MOST_VALUES
             || (candidate.is_locked
                 && !(candidate.escapes.is_empty() && has_balanced_locks(graph, candidate, &mut room.marks)))
-            || !place_allocations(graph, candidate, &mut room.marks);
+            || !place_allocations(graph, candidate, &mut room.marks)
+            || !merges::ends_in_its_phis(graph, candidate, &mut room.marks);
         if !candidate.is_rejected {
             (count, values) = (count + 1, values + size);
         }
     }
+    merges::spread_rejection(graph, room);
     let holds_candidate = |&user: &NodeId| {
         let is_store = matches!(graph[user].op, Op::PutField(_) | Op::ArrayStore(_));
         is_store && graph.inputs(user).last().is_some_and(|&value| room.candidate(value).is_some())
@@ -179,15 +157,9 @@ fn place_allocations(graph: &Graph, candidate: &mut Candidate, seen: &mut Vec<u3
     }
     candidate.made_at.iter().all(|&place| {
         let start = graph[place].block;
-        seen.clear();
-        seen.resize(graph.block_count(), 0);
-        let mut waiting: SmallVec<[BlockId; 16]> = SmallVec::from_slice(&graph[start].successors);
-        while let Some(block) = waiting.pop() {
-            if graph[block].position > graph[home].position && std::mem::replace(&mut seen[block.index()], 1) == 0 {
-                waiting.extend_from_slice(&graph[block].successors);
-            }
-        }
+        merges::mark_reachable(graph, &graph[start].successors, home, seen);
         let is_clear = |block: BlockId| seen[block.index()] == 0 || (block != start && graph.dominates(start, block));
         candidate.uses.iter().all(|&user| is_clear(graph[user].block))
+            && candidate.merged_from.iter().all(|&from| from != start && seen[from.index()] == 0)
     })
 }

@@ -5,13 +5,14 @@
 //! store, and the next round can take the inner one.
 
 mod choose;
+mod merges;
 mod rewrite;
 
 use dexel_bytecode::Type;
 use smallvec::SmallVec;
 
 use super::{Work, clean, frequency, resimplify};
-use crate::{Graph, NodeId, Op};
+use crate::{BlockId, Graph, NodeId, Op};
 
 const MOST_ROUNDS: usize = 5;
 
@@ -27,10 +28,13 @@ struct Part {
     stored_in: (u32, u32),
 }
 
-/// An allocation that may go.
+/// An allocation that may go, or a phi of such.
 struct Candidate {
     node: NodeId,
+    /// What makes such an object.
+    op: Op,
     length: Option<u32>,
+    /// By position.
     parts: SmallVec<[Part; 4]>,
     is_locked: bool,
     /// Uses that need the object itself, in order.
@@ -39,7 +43,26 @@ struct Candidate {
     uses: SmallVec<[NodeId; 8]>,
     /// The nodes in front of which it is made after all, with their states.
     made_at: SmallVec<[NodeId; 2]>,
+    /// The blocks at whose ends it goes into a phi.
+    merged_from: SmallVec<[BlockId; 2]>,
     is_rejected: bool,
+}
+
+impl Candidate {
+    fn new(node: NodeId, op: Op, length: Option<u32>, parts: SmallVec<[Part; 4]>) -> Candidate {
+        let (escapes, uses, made_at, merged_from) = Default::default();
+        Candidate { node, op, length, parts, is_locked: false, escapes, uses, made_at, merged_from, is_rejected: false }
+    }
+
+    /// Adds the part if it is new.
+    fn part(&mut self, position: u32, ty: Type) -> &mut Part {
+        let index = self.parts.binary_search_by_key(&position, |part| part.position).unwrap_or_else(|index| {
+            self.parts.insert(index, Part { position, ty, store: None, stored_in: (u32::MAX, 0) });
+            index
+        });
+        self.is_rejected |= self.parts[index].ty != ty;
+        &mut self.parts[index]
+    }
 }
 
 #[derive(Default)]
@@ -56,6 +79,14 @@ pub(crate) struct Room {
 }
 
 impl Room {
+    fn add(&mut self, graph: &Graph, candidate: Candidate) {
+        if let Ok(number) = u8::try_from(self.candidates.len() + 1) {
+            self.index.resize(graph.node_count(), 0);
+            self.index[candidate.node.index()] = number;
+            self.candidates.push(candidate);
+        }
+    }
+
     #[inline]
     fn candidate(&self, node: NodeId) -> Option<usize> {
         usize::from(*self.index.get(node.index())?).checked_sub(1)

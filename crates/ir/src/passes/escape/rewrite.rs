@@ -36,12 +36,14 @@ pub(super) fn run(work: &mut Work) {
     room.values.resize(width * graph.block_count(), NodeId::NONE);
     room.held.clear();
     room.held.resize(graph.state_count(), None);
-    let first = graph[graph[room.candidates[0].node].block].position as usize;
+    let first =
+        room.candidates.iter().map(|candidate| graph[graph[candidate.node].block].position as usize).min().unwrap_or(0);
     let mut rewriter = Rewriter { graph, room, starts, now: vec![NodeId::NONE; width], null, described: None };
     let mut loop_phis = Vec::new();
     for position in first..rewriter.graph.order.len() {
         let block = rewriter.graph.order[position];
         rewriter.enter(block, &mut loop_phis);
+        rewriter.merge_objects(block, &mut loop_phis);
         for node in std::mem::take(&mut rewriter.graph[block].nodes) {
             rewriter.visit(node);
         }
@@ -92,6 +94,29 @@ impl Rewriter<'_> {
         }
     }
 
+    /// Gives each candidate among the block's phis the parts of its inputs.
+    fn merge_objects(&mut self, block: BlockId, loop_phis: &mut Vec<(NodeId, usize)>) {
+        let (graph, room, width) = (&mut *self.graph, &*self.room, self.now.len());
+        for place in 0..graph[block].phis.len() {
+            let Some(index) = room.candidate(graph[block].phis[place]) else { continue };
+            let (candidate, start) = (&room.candidates[index], self.starts[index]);
+            let start_of = |&input: &NodeId| self.starts[room.candidate(input).expect("they go together")];
+            let sources: SmallVec<[usize; 4]> = graph.inputs(candidate.node).iter().map(start_of).collect();
+            (self.now[start + REAL], self.now[start + LOCKS]) = (self.null, graph.constant(Type::Int, 0));
+            for part in PARTS..PARTS + candidate.parts.len() {
+                let brought = |(from, source): (&BlockId, &usize)| room.values[from.index() * width + source + part];
+                let mut values: SmallVec<[NodeId; 4]> =
+                    graph[block].predecessors.iter().zip(&sources).map(brought).collect();
+                let is_header = graph[block].loop_header == block;
+                if is_header {
+                    values[1] = values[0];
+                }
+                self.now[start + part] = graph.add_phi(block, &values);
+                loop_phis.extend(is_header.then(|| (self.now[start + part], sources[1] + part)));
+            }
+        }
+    }
+
     fn visit(&mut self, node: NodeId) {
         self.graph.resolve_inputs(node);
         if let Some(index) = self.room.candidate(node) {
@@ -122,7 +147,7 @@ impl Rewriter<'_> {
         for (value, part) in now[PARTS..].iter_mut().zip(&candidate.parts) {
             *value = self.graph.constant(part.ty.widened(), 0);
         }
-        if let Op::Box { .. } = self.graph[candidate.node].op {
+        if let Op::Box { .. } = candidate.op {
             now[PARTS] = self.graph.input(candidate.node, 0);
         }
         self.described = None;
@@ -217,7 +242,7 @@ impl Rewriter<'_> {
                     }
                 }
             }
-            let (Op::New(class) | Op::NewArray { class, .. } | Op::Box { class, .. }) = graph[candidate.node].op else {
+            let (Op::New(class) | Op::NewArray { class, .. } | Op::Box { class, .. }) = candidate.op else {
                 unreachable!("only allocations are candidates")
             };
             graph.objects.push(VirtualObject {
@@ -225,7 +250,7 @@ impl Rewriter<'_> {
                 class,
                 length: candidate.length,
                 locks: graph.as_const(now[LOCKS]).expect("locks are balanced") as u32,
-                is_box: matches!(graph[candidate.node].op, Op::Box { .. }),
+                is_box: matches!(candidate.op, Op::Box { .. }),
                 fields: Span { start: first, len: graph.fields.len() as u32 - first },
             });
         }
@@ -239,9 +264,10 @@ impl Rewriter<'_> {
 
 /// Appends a copy of the allocation, and stores of its parts.
 fn make(graph: &mut Graph, candidate: &Candidate, values: &[NodeId], block: BlockId, state: StateId) -> NodeId {
-    let crate::Node { op, site, .. } = graph[candidate.node];
-    let inputs = SmallVec::<[NodeId; 1]>::from_slice(graph.inputs(candidate.node));
-    let object = graph.append(block, op, Type::Ref, &inputs, site);
+    let (site, length) =
+        (graph[candidate.node].site, candidate.length.map(|length| graph.constant(Type::Int, length.into())));
+    let input = if let Op::Box { .. } = candidate.op { Some(values[0]) } else { length };
+    let object = graph.append(block, candidate.op, Type::Ref, input.as_slice(), site);
     graph[object].state = state;
     for (part, &value) in candidate.parts.iter().zip(values) {
         let Some(store) = part.store.filter(|_| graph.as_const(value) != Some(0)) else { continue };

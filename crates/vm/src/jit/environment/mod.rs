@@ -178,7 +178,6 @@ impl ir::Environment for Runtime {
             is_interface: class.is_interface(),
             is_final: class.innermost().is(access::FINAL),
             is_initialized: class.is_initialized(),
-            is_instantiable,
             is_plain: class.is_array()
                 || is_instantiable && class.is_initialized() && !class.traits.contains(Traits::FINALIZABLE),
             element: component.map_or(Type::Void, |component| component.ty),
@@ -256,6 +255,10 @@ impl ir::Environment for Runtime {
 
     fn element_value(&self, array: ObjectId, index: u32) -> Option<Constant> {
         self.stable_element(array, index)
+    }
+
+    fn is_plumbing(&self, method: MethodId) -> bool {
+        Method::from_id(method).is_plumbing()
     }
 
     fn handle_target(&self, handle: ObjectId) -> Option<MethodId> {
