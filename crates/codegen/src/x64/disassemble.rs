@@ -22,3 +22,9 @@ pub fn disassemble(code: &[u8], address: usize) -> String {
     }
     text
 }
+
+/// The length of the instruction that `code` starts with, if it is whole and valid.
+pub fn instruction_length(code: &[u8]) -> Option<usize> {
+    let instruction = Decoder::new(64, code, DecoderOptions::NONE).decode();
+    (!instruction.is_invalid()).then(|| instruction.len())
+}

@@ -11,4 +11,4 @@ mod templates;
 
 pub use asm::{CpuFeatures, Relocation, relocate};
 pub use baseline::{BaselineCode, BaselineCompiler, Recording};
-pub use disassemble::disassemble;
+pub use disassemble::{disassemble, instruction_length};

@@ -1,7 +1,6 @@
 //! Passing class files through the agents' transformers.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use dexel_classfile::ClassFile;
@@ -24,8 +23,6 @@ pub(super) struct Agent {
 }
 
 static AGENTS: Mutex<Vec<&'static Agent>> = Mutex::new(Vec::new());
-/// By loader and name, what the retransformers of a class were given, if they changed it.
-static ORIGINALS: Mutex<BTreeMap<(usize, Vec<u8>), Vec<u8>>> = Mutex::new(BTreeMap::new());
 
 thread_local! {
     /// The agents whose transformers this thread is running. They do not see the classes that they load.
@@ -56,10 +53,6 @@ impl Subject<'_> {
     fn of(thread: &Thread, class: &'static Class) -> Subject<'static> {
         let protection_domain = class.mirror().get_ref(thread, field!("java/lang/Class", "protectionDomain"));
         Subject { loader: class.loader(), name: class.name.bytes(), protection_domain, redefined: Some(class) }
-    }
-
-    fn key(&self) -> (usize, Vec<u8>) {
-        (std::ptr::from_ref(self.loader) as usize, self.name.to_vec())
     }
 
     fn named_module(&self) -> Option<&'static Module> {
@@ -124,9 +117,10 @@ impl Subject<'_> {
     }
 
     fn remember(&self, original: Option<Vec<u8>>) {
+        let (mut files, name) = (self.loader.original_files.lock(), Symbol::intern(self.name));
         match original {
-            Some(original) => ORIGINALS.lock().insert(self.key(), original),
-            None => ORIGINALS.lock().remove(&self.key()),
+            Some(original) => files.insert(name, original),
+            None => files.remove(&name),
         };
     }
 }
@@ -160,7 +154,7 @@ pub(super) fn change_classes(thread: &Thread, requests: Vec<Request>) -> Java<()
                 (changed.unwrap_or(given), original)
             }
             None => {
-                let saved = ORIGINALS.lock().get(&subject.key()).cloned();
+                let saved = class.loader().original_files.lock().get(&class.name).cloned();
                 let original = saved.unwrap_or_else(|| class.source.bytes.to_vec());
                 match subject.run(thread, &original, true) {
                     Some(changed) => (changed, Some(original)),

@@ -1,6 +1,7 @@
 //! C code calling a method handle through a function pointer.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
 use dexel_vm::linking::dynamic::member_method;
 use dexel_vm::{Error, Global, Handle, Java, Thread, Type, Value, field, os};
@@ -22,10 +23,10 @@ struct Upcall {
 
 struct Thunks {
     free: Vec<usize>,
-    live: Vec<(usize, Box<Upcall>)>,
+    live: BTreeMap<usize, Box<Upcall>>,
 }
 
-static THUNKS: Mutex<Thunks> = Mutex::new(Thunks { free: Vec::new(), live: Vec::new() });
+static THUNKS: Mutex<Thunks> = Mutex::new(Thunks { free: Vec::new(), live: BTreeMap::new() });
 
 fn map_batch() -> Option<impl Iterator<Item = usize>> {
     let size = THUNKS_IN_BATCH * THUNK_SIZE;
@@ -55,16 +56,13 @@ pub fn make(thread: &Thread, target: Handle, registers: Handle) -> Java<i64> {
     };
     // SAFETY: the thunk's memory is writable, and nothing runs it.
     unsafe { (address as *mut [u8; THUNK_SIZE]).write(thunk(enter, &raw const *upcall as usize)) };
-    thunks.live.push((address, upcall));
+    thunks.live.insert(address, upcall);
     Ok(address as i64)
 }
 
 pub fn free(address: usize) -> bool {
     let mut thunks = THUNKS.lock();
-    let Some(index) = thunks.live.iter().rposition(|live| live.0 == address) else { return false };
-    thunks.live.swap_remove(index);
-    thunks.free.push(address);
-    true
+    thunks.live.remove(&address).inspect(|_| thunks.free.push(address)).is_some()
 }
 
 /// Ends the Java thread that an upcall gave to a thread of C code's, when that thread exits.

@@ -1,4 +1,4 @@
-//! Faults and panics: a null check of compiled code, or the report of a crash.
+//! Faults and panics: a null check of compiled code, a mapped file that has shrunk, or the report of a crash.
 //!
 //! The report reads memory that may be damaged. Its parts run in turn, and a fault in one goes on with the next.
 
@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dexel_abi::frame::TAG_SERVICE;
 use dexel_abi::memory::{BASELINE_CODE, OPTIMIZED_CODE, STUB_CODE};
+use dexel_vm::execution::fault::skip_failed_access;
 use dexel_vm::{Thread, jit};
 
 use super::{NAMES, set_action};
@@ -21,7 +22,7 @@ const MOST_FRAMES: usize = 40;
 /// Each kind of generated code, with the flag that does without it.
 const TIERS: [(Range<usize>, &str, Option<&str>); 3] = [
     (STUB_CODE, "the interpreter or a stub", None),
-    (BASELINE_CODE, "baseline code", Some("-Xint")),
+    (BASELINE_CODE, "baseline code", Some("-XX:-TieredCompilation")),
     (OPTIMIZED_CODE, "optimized code", Some("-XX:TieredStopAtLevel=1")),
 ];
 
@@ -46,7 +47,12 @@ pub(super) fn install() {
 extern "C" fn on_fault(signal: i32, info: &libc::siginfo_t, context: &mut libc::ucontext_t) {
     // SAFETY: the kernel fills in the address for these signals.
     let address = unsafe { info.si_addr() } as usize;
-    if signal == libc::SIGSEGV && jit::handle_fault(address, context) {
+    let is_handled = match signal {
+        libc::SIGSEGV => jit::handle_fault(address, context),
+        libc::SIGBUS => info.si_code == libc::BUS_ADRERR && skip_failed_access(context),
+        _ => false,
+    };
+    if is_handled {
         return;
     }
     let name = NAMES.iter().find(|known| known.1 == signal).map_or("a signal", |known| known.0);

@@ -32,6 +32,8 @@ extern "C" fn prologue(header: &ThreadHeader, lowest_address: usize) {
     thread.poll();
     if lowest_address < thread.usual_limit.load(Ordering::Relaxed) {
         thread.scope(|| thread.throw_stack_overflow().unwrap_or_else(|_| unwind::unwind(thread)));
+    } else if thread.scope(|| thread.throw_failed_access()).is_err() {
+        thread.scope(|| unwind::unwind(thread));
     }
 }
 

@@ -30,6 +30,8 @@ pub struct Loader {
     /// Every class that it has defined, hidden ones and arrays too.
     pub(crate) made: Mutex<Vec<&'static Class>>,
     pub(crate) bodies: Mutex<Vec<&'static Body>>,
+    /// For each class that an agent's retransformers changed, the file that they were given.
+    pub original_files: Mutex<HashMap<Symbol, Vec<u8>>>,
     /// None for the boot loader.
     object: Option<Weak>,
     /// Every class that this loader has defined or been the initiating loader of.
@@ -70,6 +72,7 @@ impl Loader {
             serial: MADE.fetch_add(1, Ordering::Relaxed),
             made: Mutex::default(),
             bodies: Mutex::default(),
+            original_files: Mutex::default(),
             object,
             classes: Mutex::default(),
             packages: Mutex::default(),

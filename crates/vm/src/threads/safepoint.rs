@@ -151,7 +151,7 @@ pub fn stop_the_world<T>(work: impl FnOnce() -> T) -> T {
         monitor::deflate_idle();
         let result = work();
         for thread in &threads {
-            thread.header.stack_limit.store(thread.usual_limit.load(Ordering::Relaxed), Ordering::SeqCst);
+            thread.header.stack_limit.store(thread.resting_limit(), Ordering::SeqCst);
         }
         PAUSING.store(0, Ordering::SeqCst);
         MUST_FENCE.fetch_sub(1, Ordering::SeqCst);

@@ -36,6 +36,8 @@ pub struct Thread {
     pub(crate) pending: Cell<Ref>,
     /// The stack limit when no safepoint is asked for.
     pub(crate) usual_limit: AtomicUsize,
+    /// Set from a bus error until its exception is thrown.
+    pub(crate) has_failed_access: AtomicBool,
     pub(crate) park_event: Event,
     /// Ends `Object.wait` and `Thread.sleep`.
     pub(crate) wake_event: Event,
@@ -116,6 +118,7 @@ impl Thread {
             handles,
             pending: Cell::default(),
             usual_limit: AtomicUsize::new(0),
+            has_failed_access: AtomicBool::new(false),
             park_event: Event::default(),
             wake_event: Event::default(),
             notified: AtomicBool::new(false),
@@ -175,6 +178,7 @@ impl Thread {
     pub fn detach(&'static self) {
         self.handles.clear();
         self.jni_frames.take();
+        self.has_failed_access.store(false, Ordering::Relaxed);
         self.blocks.clear();
         self.waits.clear();
         for root in [&self.pending, &self.scoped_values, &self.header.current, &self.header.carrier] {
