@@ -74,7 +74,7 @@ impl Subject<'_> {
     }
 
     fn line(&self, source: u32) -> u32 {
-        self.body.offsets[source as usize]
+        if self.is_template { source } else { self.body.offsets[source as usize] }
     }
 }
 
@@ -146,10 +146,11 @@ impl Compiler {
         let keeps_receiver = has_receiver && (is_debug || subject.quirks.reads_this_late);
         self.allocator.allocate(&self.lir, subject.quirks, keeps_receiver)?;
         let code = self.machine.compile(job, &subject, &mut self.lir, &self.allocator);
-        if is_template {
-            self.templates.remember(body, &code);
+        if !is_template {
+            return Ok(code);
         }
-        Ok(code)
+        self.templates.remember(code);
+        Ok(self.templates.instantiate(body).expect("its shape is known now"))
     }
 
     fn prepare_debugging(&mut self, body: &CodeBuf) {

@@ -7,6 +7,7 @@ use dexel_bytecode::{CodeBuf, Op, Operand, PoolKind};
 use dexel_dexfile::IndexKind;
 use dexel_dexfile::model::{Code, MethodId, Reference};
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 /// Longer shapes are seldom seen twice.
 const MAX_INSNS: usize = 12;
@@ -14,7 +15,7 @@ const MAX_INSNS: usize = 12;
 /// Keep one for each thread.
 #[derive(Default)]
 pub struct Templates {
-    /// In the code, an id is a position in `operands`, and a line is counted from the first.
+    /// In the code, an id is a position in `operands`, and a line is the number of an instruction.
     known: HashMap<Box<[u32]>, Code>,
     /// Of the method last seen: all that its code depends on, and the items that it names.
     shape: Vec<u32>,
@@ -24,19 +25,17 @@ pub struct Templates {
 impl Templates {
     /// Finds the method's shape, unless it is no simple one, or its code would be better for knowing its items.
     pub fn examine(&mut self, job: &Job<'_>, has_receiver: bool, body: &CodeBuf) -> Option<()> {
-        let first_line = body.offsets[0];
         if body.insns.len() > MAX_INSNS || !body.handlers.is_empty() {
             return None;
         }
         self.shape.clear();
         self.operands.clear();
-        self.shape.extend([has_receiver.into(), (first_line == NO_LINE).into(), body.parameters.len() as u32]);
+        self.shape.extend([has_receiver.into(), body.parameters.len() as u32]);
         self.shape.extend(body.parameters.iter().map(|&ty| ty as u32));
-        for (insn, &line) in body.insns.iter().zip(&body.offsets) {
+        for insn in &body.insns {
             let is_straight = !insn.op.is_conditional() && !matches!(insn.op, Op::Goto | Op::Switch);
             if !is_straight
                 || matches!(insn.op, Op::NewArray | Op::NewMultiArray | Op::NullCheck | Op::InvokePolymorphic)
-                || (line == NO_LINE) != (first_line == NO_LINE)
             {
                 return None;
             }
@@ -44,13 +43,7 @@ impl Templates {
                 Some(kind) => self.operand(job, kind, insn.op, insn.c)?,
                 None => insn.c,
             };
-            self.shape.extend([
-                insn.op as u32 | (insn.ty as u32) << 8,
-                insn.a,
-                insn.b,
-                operand,
-                line.wrapping_sub(first_line),
-            ]);
+            self.shape.extend([insn.op as u32 | (insn.ty as u32) << 8, insn.a, insn.b, operand]);
             if insn.op.operands()[1] == Operand::Arguments {
                 self.shape.extend_from_slice(&body.extra[insn.b as usize..][..=body.extra[insn.b as usize] as usize]);
             }
@@ -85,15 +78,21 @@ impl Templates {
 
     /// The code of the method last examined, if its shape is known.
     pub fn instantiate(&self, body: &CodeBuf) -> Option<Code> {
-        let mut code = self.known.get(&self.shape[..])?.clone();
-        code.references.iter_mut().for_each(|reference| reference.id = self.operands[reference.id as usize].1);
-        code.lines.iter_mut().for_each(|line| line.1 = line.1.wrapping_add(body.offsets[0]));
-        Some(code)
+        let template = self.known.get(&self.shape[..])?;
+        let references = template
+            .references
+            .iter()
+            .map(|&reference| Reference { id: self.operands[reference.id as usize].1, ..reference });
+        let mut previous = NO_LINE;
+        let lines = template.lines.iter().map(|&(address, insn)| (address, body.offsets[insn as usize]));
+        let lines: SmallVec<[_; MAX_INSNS]> =
+            lines.filter(|&(_, line)| line != NO_LINE && std::mem::replace(&mut previous, line) != line).collect();
+        let (units, references, lines) = (template.units.clone(), references.collect(), lines[..].into());
+        Some(Code { units, references, lines, tries: Box::default(), locals: None, ..*template })
     }
 
     /// Keeps the code of the method last examined.
-    pub fn remember(&mut self, body: &CodeBuf, code: &Code) {
-        let mut template = code.clone();
+    pub fn remember(&mut self, mut template: Code) {
         for Reference { kind, id, .. } in &mut template.references {
             *id = self
                 .operands
@@ -101,7 +100,7 @@ impl Templates {
                 .position(|&known| known == (*kind, *id))
                 .expect("its code names only its own items") as u32;
         }
-        template.lines.iter_mut().for_each(|line| line.1 = line.1.wrapping_sub(body.offsets[0]));
+
         self.known.insert(self.shape[..].into(), template);
     }
 }

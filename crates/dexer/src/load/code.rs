@@ -9,6 +9,9 @@ use dexel_classfile::CodeAttribute;
 use dexel_dexfile::model::{Value, is_field_descriptor};
 
 pub fn intern_operands(job: &Job<'_>, pool: &mut Pool<'_>, code: &mut CodeBuf) -> Result<()> {
+    if !job.options.is_release() {
+        lock_saved_copies(code);
+    }
     for insn in &mut code.insns {
         let index = insn.c as u16;
         insn.c = match (insn.pool_kind(), insn.op) {
@@ -43,6 +46,20 @@ pub fn intern_operands(job: &Job<'_>, pool: &mut Pool<'_>, code: &mut CodeBuf) -
         local.signature = local.signature.map(|index| pool.string(index as u16).0);
     }
     Ok(())
+}
+
+/// Compilers save an object for unlocking and then lock the original. ART wants the same register in both places.
+fn lock_saved_copies(code: &mut CodeBuf) {
+    for at in 1..code.insns.len() {
+        let [save, lock] = [code.insns[at - 1], code.insns[at]];
+        if lock.op == Op::MonitorEnter && save.op == Op::Move && save.b == lock.a && !is_target(code, at as u32) {
+            code.insns[at].a = save.a;
+        }
+    }
+}
+
+fn is_target(code: &CodeBuf, position: u32) -> bool {
+    code.insns.iter().flat_map(|insn| insn.targets(&code.code())).any(|target| target == position)
 }
 
 /// Replaces each offset by its line. `table` is room for the line table.

@@ -67,9 +67,6 @@ impl Machine {
             if lands && !is_covered {
                 block.targets = Span::default();
             }
-            // A landing block belongs directly before its handler.
-            let start =
-                if block.catches.is_some() && block.next != NONE { &lir.blocks[block.next as usize] } else { selected };
             if block.catches.is_some()
                 && emitter.out.len() == first
                 && subject.quirks.faulty_handler_into_loop
@@ -78,7 +75,7 @@ impl Machine {
                 emitter.push(Instruction::new(Opcode::NOP, []), 0, 0);
             }
             (block.insns, block.rank, block.source) =
-                (Span::since(first, emitter.out), rank, lir.ops[start.ops.start as usize].source);
+                (Span::since(first, emitter.out), rank, lir.ops[selected.ops.start as usize].source);
             first = emitter.out.len();
         }
         emitter.loads > 1

@@ -177,14 +177,17 @@ impl<'a> Selector<'a, '_> {
             self.emit(Opcode::GOTO, NONE, []);
         }
         let (&terminator, nodes) = graph[block].nodes.split_last().expect("a block has a terminator");
+        // A landing block counts as the start of its handler, for lines, scopes and layout.
+        let is_landing = matches!(graph[graph[block].nodes[0]].op, Op::Catch { .. });
+        let source = |node| graph.site(if is_landing { graph[graph[block].successors[0]].nodes[0] } else { node }).insn;
         let mut last_start = self.lir.ops.len();
         for (position, &node) in nodes.iter().enumerate() {
-            (self.position, self.source, last_start) = (position, graph.site(node).insn, self.lir.ops.len());
+            (self.position, self.source, last_start) = (position, source(node), self.lir.ops.len());
             if !self.fact(node).absorbed {
                 self.select_node(node)?;
             }
         }
-        self.source = graph.site(terminator).insn;
+        self.source = source(terminator);
         self.select_terminator(terminator, last_start);
         Ok(())
     }
