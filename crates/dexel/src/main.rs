@@ -1,5 +1,7 @@
 //! The `dexel` command.
 
+#[cfg(feature = "runtime")]
+mod dalvik_jar;
 mod dex;
 mod dex_flags;
 mod dump;
@@ -38,6 +40,9 @@ enum Command {
     /// Write a JDK folder whose java, javac and other tools are Dexel
     #[cfg(feature = "runtime")]
     Jdk(jdk_folder::Arguments),
+    /// Write a jar of the dalvik.system classes to compile against
+    #[cfg(feature = "runtime")]
+    DalvikJar(dalvik_jar::Arguments),
     /// Show the bytecode, IR or machine code of a class
     Dump(dump::Arguments),
     /// Print a script that completes these commands in a shell
@@ -78,6 +83,8 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Report(arguments) => report::main(arguments)?,
         #[cfg(feature = "runtime")]
         Command::Jdk(arguments) => jdk_folder::main(arguments)?,
+        #[cfg(feature = "runtime")]
+        Command::DalvikJar(arguments) => dalvik_jar::main(arguments)?,
         Command::Dump(arguments) => dump::main(arguments)?,
         Command::Dex(own) => return dex::main(own.arguments),
         Command::Completions { shell } => {

@@ -19,6 +19,7 @@ pub(crate) fn start(options: VmOptions) -> &'static Thread {
     let hooks = Hooks {
         find_native: natives::find_native,
         find_replacement: natives::find_replacement,
+        find_own_class: crate::dalvik::find_class,
         jni_functions: jni::functions(),
     };
     let thread = Vm::create(options, hooks).unwrap_or_else(|problem| os::fatal(&problem));

@@ -2,6 +2,7 @@
 
 mod agents;
 mod boot;
+mod dalvik;
 mod exports;
 mod foreign;
 mod jni;
@@ -14,6 +15,7 @@ mod properties;
 mod reflect;
 mod signals;
 
+pub use dalvik::public_classes as dalvik_classes;
 pub use launch::launch;
 
 /// The processors that the program may use, container limits considered.

@@ -20,6 +20,8 @@ pub struct Hooks {
     pub find_native: fn(&Thread, &'static Method) -> Java<Binding>,
     /// Rust code that stands in for a method of the boot loader. Not a safepoint.
     pub find_replacement: fn(&Method) -> Option<NativeFn>,
+    /// The file of a boot class that the JDK does not have.
+    pub find_own_class: fn(&[u8]) -> Option<Vec<u8>>,
     /// The address of JNI's function table.
     pub jni_functions: usize,
 }

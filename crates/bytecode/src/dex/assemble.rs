@@ -24,6 +24,11 @@ pub(super) struct Assembly {
 }
 
 impl Assembly {
+    /// The draft's register that became `number`.
+    pub fn origin_of(&self, number: u32) -> Option<u32> {
+        self.registers.iter().position(|register| register.numbers.contains(&number)).map(|index| index as u32)
+    }
+
     #[inline]
     fn number(&mut self, register: u32, ty: Type) -> u32 {
         let register = &mut self.registers[register as usize];

@@ -99,4 +99,9 @@ impl DexDecoder {
         self.assembly.assemble(&self.draft, &self.shapes, out);
         Ok(())
     }
+
+    /// The DEX register that a register of the last decoded code stands for, unless it is a temporary.
+    pub fn dex_register_of(&self, register: u32) -> Option<u32> {
+        self.assembly.origin_of(register).filter(|&origin| origin < self.draft.code.variable_count)
+    }
 }

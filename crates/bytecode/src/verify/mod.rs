@@ -21,8 +21,8 @@ pub trait Hierarchy {
     /// The class that is being verified.
     fn current(&self) -> ClassId;
 
-    /// Loads a class, never an array or the current class, through the current class's loader. `None` makes the
-    /// verifier accept what it needed the class for, as Android does with a class that is missing.
+    /// Loads a class, never an array or the current class, through the current class's loader. `None` says that
+    /// the class is missing: it has no instances, so a value of its type may be used as any class, as on Android.
     fn load(&mut self, name: &[u8]) -> Result<Option<ClassId>, LoadFailed>;
 
     fn name(&self, class: ClassId) -> &[u8];

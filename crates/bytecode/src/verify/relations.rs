@@ -76,10 +76,12 @@ impl<'a> Relations<'a> {
         if from.dimensions() > 0 {
             return Ok(to == Ty::CLONEABLE || to == Ty::SERIALIZABLE);
         }
+        // A class that is missing may pass for any other only because nothing but null can pass for it.
+        let Some(target) = self.load(to)? else { return Ok(self.load(from)?.is_none()) };
         // Interfaces are checked when their methods are called.
-        let Some(target) = self.load(to)?.filter(|&target| !self.hierarchy.is_interface(target)) else {
+        if self.hierarchy.is_interface(target) {
             return Ok(true);
-        };
+        }
         Ok(self.load(from)?.is_none_or(|source| self.ancestry(source).any(|class| class == target)))
     }
 

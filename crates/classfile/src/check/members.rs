@@ -58,7 +58,7 @@ impl Checker<'_> {
             let slots = descriptor::parameter_slots(method.descriptor(self.pool)) + usize::from(flags & STATIC == 0);
             require!(self, slots <= MAX_ARGUMENT_SLOTS, "Too many arguments in method signature");
             let has_code = method.attributes().named(self.pool, name::CODE).is_some();
-            if flags & (NATIVE | ABSTRACT) == 0 {
+            if self.has_code && flags & (NATIVE | ABSTRACT) == 0 {
                 require!(self, has_code, "Absent Code attribute in method that is not native or abstract");
             } else {
                 require!(self, !has_code, "Code attribute in native or abstract methods");

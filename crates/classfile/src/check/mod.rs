@@ -43,6 +43,8 @@ struct Checker<'a> {
     class: &'a ClassFile<'a>,
     pool: ConstantPool<'a>,
     major: u16,
+    /// Whether methods have their code here.
+    has_code: bool,
     /// By pool index, the roles in which a text has been found legal.
     legal_as: Vec<u8>,
     /// How many bootstrap methods the constants need.
@@ -83,9 +85,19 @@ impl ClassFile<'_> {
 
     /// Checks everything but the version, the bytecode and the insides of annotations.
     pub fn check_format(&self) -> Result<(), FormatError> {
+        self.check(true)
+    }
+
+    /// As [`ClassFile::check_format`], for a file in which no method has code.
+    pub fn check_outline(&self) -> Result<(), FormatError> {
+        self.check(false)
+    }
+
+    fn check(&self, has_code: bool) -> Checked {
         let (pool, major) = (self.pool(), self.version.major);
         let legal_as = vec![0; self.pool_offsets.len()];
-        let mut checker = Checker { class: self, pool, major, legal_as, bootstrap_methods: 0, variables: Vec::new() };
+        let mut checker =
+            Checker { class: self, pool, major, has_code, legal_as, bootstrap_methods: 0, variables: Vec::new() };
         checker.check_not_module(self.access)?;
         checker.check_constants()?;
         checker.check_header()?;

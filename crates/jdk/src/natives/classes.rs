@@ -140,7 +140,8 @@ fn declared_executables(thread: &Thread, class: &'static Class, public_only: boo
 /// Checks that both classes list `inner` as nested in `outer`.
 fn check_agreement(thread: &Thread, outer: &'static Class, inner: &'static Class) -> Java<()> {
     let mut rows = outer.attribute(name::INNER_CLASSES).into_iter().flat_map(|table| table.inner_classes());
-    if rows.any(|row| outer.pool().class_name(row.inner_class) == inner.name.bytes()) {
+    // A shrinker may have dropped the list of members, which Android does not check.
+    if inner.is_from_dex() || rows.any(|row| outer.pool().class_name(row.inner_class) == inner.name.bytes()) {
         return Ok(());
     }
     let message = format!("{} and {} disagree on InnerClasses attribute", outer.external_name(), inner.external_name());

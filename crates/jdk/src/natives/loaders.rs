@@ -66,7 +66,7 @@ fn mirror_of(class: Option<&'static Class>) -> Handle {
     class.map_or(Handle::NULL, Class::mirror)
 }
 
-fn internal_name(string: Handle) -> Vec<u8> {
+pub(crate) fn internal_name(string: Handle) -> Vec<u8> {
     let mut name = string.to_mutf8();
     name.iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = b'/');
     name
@@ -120,7 +120,10 @@ fn define_plain(
         source: source.as_deref(),
         ..Definition::new(Loader::of_object(loader))
     };
-    define_named(thread, name, bytes, &how).map(Class::mirror)
+    let from_dex = name.non_null().filter(|_| !how.loader.is_boot());
+    let from_dex =
+        from_dex.and_then(|name| crate::dalvik::define_by_ticket(thread, &internal_name(name), &bytes, &how));
+    from_dex.unwrap_or_else(|| define_named(thread, name, bytes, &how)).map(Class::mirror)
 }
 
 fn define_with_lookup(thread: &Thread, args: Args) -> Java<Handle> {

@@ -55,6 +55,9 @@ const TABLES: &[Table] = &[
     continuations::NATIVES,
     module_image::NATIVES,
     crate::agents::NATIVES,
+    crate::dalvik::CLASS_PATH_NATIVES,
+    crate::dalvik::LOADER_NATIVES,
+    crate::dalvik::RUNTIME_NATIVES,
     crate::foreign::NATIVES,
     crate::management::FLAG_NATIVES,
     crate::management::MEMORY_NATIVES,
@@ -63,7 +66,7 @@ const TABLES: &[Table] = &[
 ];
 
 /// Methods that have code, but that only the VM can do right.
-const REPLACEMENTS: &[Table] = &[module_image::REPLACEMENTS, objects::REPLACEMENTS];
+const REPLACEMENTS: &[Table] = &[module_image::REPLACEMENTS, objects::REPLACEMENTS, crate::dalvik::REPLACEMENTS];
 
 fn find(tables: &[Table], method: &Method, name: &[u8]) -> Option<NativeFn> {
     let descriptor = method.descriptor.bytes();

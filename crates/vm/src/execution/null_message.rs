@@ -1,7 +1,9 @@
 //! The message of a `NullPointerException` that an instruction threw: what it tried, and what was null (JEP 358).
 
-use dexel_bytecode::{ClassDecoder, Code, CodeBuf, DecodeOptions, Insn, Op, Type};
+use dexel_bytecode::{ClassDecoder, Code, CodeBuf, DecodeOptions, DexDecoder, Insn, Op, Type};
 use dexel_classfile::{CodeAttribute, ConstantPool, descriptor};
+
+use dexel_dexclass::Variables;
 
 use crate::Method;
 use crate::metadata::class::{PRIMITIVES, source_type_name};
@@ -10,22 +12,32 @@ use crate::metadata::symbol::text_of;
 /// How many links of an access path are spelled out.
 const LONGEST_PATH: u32 = 5;
 
+/// The decoder of the code, and where the names of its variables are.
+enum Origin {
+    ClassFile(Box<ClassDecoder>, CodeAttribute<'static>),
+    Dex(Box<DexDecoder>, Variables<'static>),
+}
+
 struct Explainer<'a> {
     method: &'static Method,
     pool: ConstantPool<'static>,
-    attribute: CodeAttribute<'static>,
-    decoder: &'a ClassDecoder,
+    origin: Origin,
     code: Code<'a>,
     predecessors: Vec<Vec<u32>>,
 }
 
 /// None if the instruction at this offset did not itself meet a null.
 pub fn explain(method: &'static Method, offset: u32) -> Option<String> {
-    let (class, attribute) = (method.class(), method.code_attribute()?);
-    let (mut decoder, mut buffer) = (ClassDecoder::default(), CodeBuf::default());
-    decoder
-        .decode(class.pool(), class.source.this_index, &method.member()?, DecodeOptions::default(), &mut buffer)
-        .ok()?;
+    let (class, mut buffer) = (method.class(), CodeBuf::default());
+    let origin = if let Some(dex) = class.source.dex {
+        let mut decoder = Box::default();
+        dex.decode(method.index(), &mut decoder, &mut buffer).ok()?;
+        Origin::Dex(decoder, dex.variables(method.index()))
+    } else {
+        let (mut decoder, member) = (Box::<ClassDecoder>::default(), method.member()?);
+        decoder.decode(class.pool(), class.source.this_index, &member, DecodeOptions::default(), &mut buffer).ok()?;
+        Origin::ClassFile(decoder, method.code_attribute()?)
+    };
     let code = buffer.code();
     let mut predecessors = vec![Vec::new(); code.insns.len() + 1];
     for (insn, index) in code.insns.iter().zip(0..) {
@@ -33,7 +45,7 @@ pub fn explain(method: &'static Method, offset: u32) -> Option<String> {
             predecessors[next as usize].push(index);
         }
     }
-    let explainer = Explainer { method, pool: class.pool(), attribute, decoder: &decoder, code, predecessors };
+    let explainer = Explainer { method, pool: class.pool(), origin, code, predecessors };
     let mut candidates = (0..code.insns.len() as u32).filter(|&index| code.offsets[index as usize] == offset);
     candidates.find_map(|index| explainer.message(index))
 }
@@ -109,7 +121,12 @@ impl Explainer<'_> {
     fn source(&self, index: u32, register: u32) -> Result<u32, Option<u32>> {
         // `synchronized` keeps a copy of its operand in a variable, which the decoder uses for the operand too.
         let is_lock_copy = self.code.insns[index as usize].op == Op::MonitorEnter;
-        if register < self.code.variable_count && !is_lock_copy {
+        let is_variable = match self.origin {
+            Origin::ClassFile(..) => register < self.code.variable_count && !is_lock_copy,
+            // DEX keeps temporaries in registers like any other.
+            Origin::Dex(..) => self.variable_name(index, register).is_some(),
+        };
+        if is_variable {
             return Err(Some(register));
         }
         let [writer] = self.writers(index, register)[..] else { return Err(None) };
@@ -146,19 +163,31 @@ impl Explainer<'_> {
     }
 
     fn variable_name(&self, index: u32, register: u32) -> Option<String> {
-        let (slot, offset) = (self.decoder.slot_of(register)?, self.code.offsets[index as usize]);
-        let mut declared = self.attribute.local_variables(self.pool).filter(|variable| variable.slot == slot);
-        let covers =
-            |start: u16, length: u16| (u32::from(start)..=u32::from(start) + u32::from(length)).contains(&offset);
-        Some(match declared.find(|variable| covers(variable.start, variable.length)) {
-            Some(variable) => text_of(self.pool.utf8(variable.name_index)).into_owned(),
-            None if (register as usize) < self.code.parameters.len() && self.writers(index, register).is_empty() => {
-                match register + u32::from(self.method.is_static()) {
-                    0 => "this".to_owned(),
-                    position => format!("<parameter{position}>"),
-                }
+        let offset = self.code.offsets[index as usize];
+        let position = (register as usize) + usize::from(self.method.is_static());
+        let position = Some(position).filter(|_| (register as usize) < self.code.parameters.len());
+        let (declared, slot) = match &self.origin {
+            Origin::ClassFile(decoder, attribute) => {
+                let slot = decoder.slot_of(register)?;
+                let mut declared = attribute.local_variables(self.pool).filter(|variable| variable.slot == slot);
+                let covers = |start: u16, length: u16| {
+                    (u32::from(start)..=u32::from(start) + u32::from(length)).contains(&offset)
+                };
+                let found = declared.find(|variable| covers(variable.start, variable.length));
+                (found.map(|variable| self.pool.utf8(variable.name_index)), Some(slot))
             }
-            None => format!("<local{slot}>"),
-        })
+            Origin::Dex(decoder, variables) => {
+                // Optimized code reuses a parameter's register without ending its name.
+                let parameter =
+                    position.filter(|_| self.writers(index, register).is_empty()).and_then(|it| it.checked_sub(1));
+                (variables.name(decoder.dex_register_of(register)?, parameter, offset), None)
+            }
+        };
+        match (declared, position.filter(|_| self.writers(index, register).is_empty())) {
+            (Some(name), _) => Some(text_of(name).into_owned()),
+            (None, Some(0)) => Some("this".to_owned()),
+            (None, Some(position)) => Some(format!("<parameter{position}>")),
+            (None, None) => slot.map(|slot| format!("<local{slot}>")),
+        }
     }
 }

@@ -51,7 +51,7 @@ fn name(body: &Body) -> String {
 }
 
 fn bytecode_size(body: &Body) -> usize {
-    body.method().code_attribute().map_or(0, |attribute| attribute.bytecode.len())
+    body.method().code_size() as usize
 }
 
 fn print_line(code: &Code, remark: &str) {

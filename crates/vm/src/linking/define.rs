@@ -8,6 +8,7 @@ use dexel_abi::object::{Shape, ShapeKind};
 use dexel_bytecode::Type;
 use dexel_classfile::attribute::name;
 use dexel_classfile::{ClassFile, FormatError, FormatErrorKind, access};
+use dexel_dexclass::DexClass;
 use parking_lot::Mutex;
 
 use super::layout::{self, Layout};
@@ -41,6 +42,8 @@ pub struct Definition<'a> {
     pub is_spun: bool,
     /// Whether another thread's definition of the same name may stand for this one.
     pub may_race: bool,
+    /// Set if the bytes are the outline of a DEX class.
+    pub dex: Option<&'static DexClass>,
 }
 
 impl Definition<'_> {
@@ -56,6 +59,7 @@ impl Definition<'_> {
             is_from_image: false,
             is_spun: false,
             may_race: false,
+            dex: None,
         }
     }
 }
@@ -82,7 +86,7 @@ pub(super) fn parse<'a>(
     let checked = ClassFile::parse(bytes).and_then(|file| {
         if !how.is_from_image {
             file.check_version(vm().options.feature_version as u16 + 44, vm().options.enable_preview)?;
-            file.check_format()?;
+            if how.dex.is_some() { file.check_outline() } else { file.check_format() }?;
         }
         Ok(file)
     });
@@ -114,7 +118,7 @@ pub fn define(
     if loader.kind == LoaderKind::Custom && thread.defining.borrow().is_empty() {
         unload::make_room(thread);
     }
-    let transformer = super::redefine::TRANSFORMER.get().filter(|_| !how.is_hidden);
+    let transformer = super::redefine::TRANSFORMER.get().filter(|_| !how.is_hidden && how.dex.is_none());
     let changed = transformer.and_then(|transform| transform(thread, expected, &bytes, how));
     let how = &Definition { is_from_image: how.is_from_image && changed.is_none(), ..*how };
     let bytes = match changed.map_or(bytes, Cow::Owned) {
@@ -199,7 +203,11 @@ fn traits_of(file: &ClassFile, methods: &[Method], parent: Option<&'static Class
         |method: &&Method| method.name.is("finalize") && method.descriptor.is("()V") && !method.is_static();
     if let Some(finalizer) = methods.iter().find(is_finalizer) {
         let code = dexel_classfile::Member::at(file.bytes, finalizer.member_offset).code(file.pool());
-        traits.set(Traits::FINALIZABLE, code.is_none_or(|code| code.bytecode.len() > 1));
+        let only_returns = match how.dex {
+            Some(dex) => methods.iter().position(|it| it == finalizer).is_some_and(|it| dex.code_size(it) == 2),
+            None => code.is_some_and(|code| code.bytecode.len() == 1),
+        };
+        traits.set(Traits::FINALIZABLE, !only_returns);
     }
     let is_default = |method: &Method| !method.is(access::STATIC | access::ABSTRACT);
     traits.set(Traits::DECLARES_DEFAULTS, file.is_interface() && methods.iter().any(is_default));
@@ -249,7 +257,7 @@ fn build(
     class.fields_end = layout.fields_end;
     class.fields = loader.fixed.collect(layout.fields.drain(..));
     class.methods = methods;
-    class.take_file(file, place.address);
+    class.take_file(file, how.dex, place.address);
     class.nest_host.set(how.nest_host);
     let class = place.write(class, &vtable.slots);
     if how.is_hidden && how.nest_host.is_none() {
@@ -319,7 +327,7 @@ impl Place {
             all_interfaces: self.all_interfaces(above),
             fields: Span::EMPTY,
             methods: Span::EMPTY,
-            source: Source { bytes: &[], pool_offsets: Span::EMPTY, attributes_offset: 0, this_index: 0 },
+            source: Source { bytes: &[], pool_offsets: Span::EMPTY, attributes_offset: 0, this_index: 0, dex: None },
             resolved: Span::EMPTY,
             nest_host: Link::none(),
             hierarchy: Hierarchy {
@@ -397,15 +405,16 @@ fn join_hierarchy(thread: &Thread, class: &'static Class, vtable: &Vtable) {
 
 impl Class {
     /// Makes `file` the source of a class that is being built, and that its code will know as `id`.
-    pub(super) fn take_file(&mut self, file: &ClassFile<'static>, id: u32) {
+    pub(super) fn take_file(&mut self, file: &ClassFile<'static>, dex: Option<&'static DexClass>, id: u32) {
         let loader = self.loader();
         self.source = Source {
             bytes: file.bytes,
             pool_offsets: loader.fixed.copy(&file.pool_offsets),
             attributes_offset: file.attributes_offset,
             this_index: file.this_class,
+            dex,
         };
-        self.resolved = loader.changing.words(file.pool().count() as usize);
+        self.resolved = loader.changing.words(dex.map_or(file.pool().count() as usize, DexClass::constant_count));
         self.resolved.get()[usize::from(file.this_class)].store(id, Ordering::Relaxed);
     }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use dexel_abi::memory::{GLOBALS, Globals};
 use dexel_bytecode::Type;
 use dexel_classfile::attribute::{BootstrapMethod, name};
-use dexel_classfile::{Constant, NameAndType, access as flags, descriptor, reference_kind, tag};
+use dexel_classfile::{Constant, NameAndType, access as flags, descriptor, reference_kind};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 
@@ -136,7 +136,7 @@ fn type_object(thread: &Thread, from: &'static Class, descriptor: &[u8]) -> Java
 pub(super) fn method_handle(thread: &Thread, from: &'static Class, kind: u8, member: u32) -> Java<Handle> {
     let named = pool::named(thread, from, member)?;
     if kind >= reference_kind::INVOKE_VIRTUAL {
-        resolve::check_class_kind(thread, named.class, from.pool().tag(member) == tag::INTERFACE_METHOD)?;
+        resolve::check_class_kind(thread, named.class, pool::claims_interface(from, member, named.class))?;
     }
     let name = thread.intern_mutf8(named.name.bytes())?;
     let ty = type_object(thread, from, named.descriptor.bytes())?;

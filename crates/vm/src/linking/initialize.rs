@@ -104,6 +104,9 @@ impl Class {
     }
 
     fn set_constant_fields(&'static self, thread: &Thread) -> Java<()> {
+        if let Some(dex) = self.source.dex {
+            return super::dex::set_initial_values(thread, self, dex);
+        }
         for field in self.fields().iter().filter(|field| field.is_static()) {
             if let Some(constant) = field.attribute(name::CONSTANT_VALUE) {
                 let (_, value) = pool::loadable(thread, self, constant.index().into())?;

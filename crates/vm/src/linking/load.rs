@@ -2,6 +2,7 @@
 
 use dexel_bytecode::Type;
 
+use super::boot_path::Found;
 use super::define::{self, Definition};
 use super::{arrays, constraints};
 use crate::metadata::arena::Ptr;
@@ -67,7 +68,8 @@ impl Loader {
     }
 
     fn load_from_boot_path(&'static self, thread: &Thread, name: &[u8]) -> Java<Option<&'static Class>> {
-        let Some(found) = vm().boot_path.find(name) else { return Ok(None) };
+        let own = || Some(Found { bytes: (vm().hooks.find_own_class)(name)?.into(), entry: Some("dexel".to_owned()) });
+        let Some(found) = vm().boot_path.find(name).or_else(own) else { return Ok(None) };
         let definition = Definition { is_from_image: found.entry.is_none(), may_race: true, ..Definition::new(self) };
         let source = found.entry.as_deref();
         let class = define::define(thread, Some(name), found.bytes, &Definition { source, ..definition })?;

@@ -5,6 +5,7 @@ pub mod arrays;
 pub mod boot_path;
 mod constraints;
 pub mod define;
+pub mod dex;
 pub mod dispatch;
 pub mod dynamic;
 mod initialize;

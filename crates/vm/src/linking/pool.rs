@@ -86,10 +86,16 @@ pub fn field(thread: &Thread, from: &'static Class, index: u32) -> Java<&'static
     once(thread, from, index, resolve).map(Field::from_id)
 }
 
+/// Whether a method constant says that `named`, its class, is an interface. Unless it is called as an interface's,
+/// one from DEX does not say, and so is right either way.
+pub fn claims_interface(from: &Class, index: u32, named: &Class) -> bool {
+    from.pool().tag(index) == tag::INTERFACE_METHOD || from.is_from_dex() && named.is_interface()
+}
+
 pub fn method(thread: &Thread, from: &'static Class, index: u32) -> Java<&'static Method> {
     let resolve = || {
         let named = named(thread, from, index)?;
-        resolve::check_class_kind(thread, named.class, from.pool().tag(index) == tag::INTERFACE_METHOD)?;
+        resolve::check_class_kind(thread, named.class, claims_interface(from, index, named.class))?;
         resolve::method(thread, Some(from), named).map(Method::id)
     };
     once(thread, from, index, resolve).map(Method::from_id)
@@ -121,7 +127,10 @@ pub fn cell(thread: &Thread, from: &'static Class, index: u32) -> Java<u32> {
             Constant::MethodType { descriptor } => dynamic::method_type(thread, from, pool.utf8(descriptor))?,
             Constant::MethodHandle { kind, member } => dynamic::method_handle(thread, from, kind, member.into())?,
             Constant::Dynamic { .. } => dynamic::constant(thread, from, index)?,
-            _ => return thread.throw(Error::Internal, format!("constant {index} cannot be loaded")),
+            _ => match from.source.dex.and_then(|dex| Some((dex, dex.string_constant(index)?))) {
+                Some((dex, string)) => super::dex::string(thread, from, dex, string)?,
+                None => return thread.throw(Error::Internal, format!("constant {index} cannot be loaded")),
+            },
         };
         match (cell_type(from, index), object.unboxed(thread)) {
             (Type::Ref, _) | (_, None) => from.loader().new_cell(thread, object),

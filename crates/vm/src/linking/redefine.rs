@@ -32,7 +32,7 @@ struct Change {
 
 impl Class {
     pub fn is_modifiable(&self) -> bool {
-        !(self.is_array() || self.is_primitive() || self.is_hidden())
+        !(self.is_array() || self.is_primitive() || self.is_hidden() || self.is_from_dex())
     }
 
     /// A copy that no object or subclass has for its class, but that has the same mirror and rights.
@@ -63,7 +63,7 @@ fn prepare(thread: &Thread, class: &'static Class, bytes: &[u8]) -> Java<Change>
     let (field_offsets, method_offsets) = match_members(class, &file).or_else(|action| {
         thread.throw(Error::UnsupportedOperation, format!("class redefinition failed: attempted to {action}"))
     })?;
-    let successor = class.double(|copy, _| copy.take_file(&file, class.id()));
+    let successor = class.double(|copy, _| copy.take_file(&file, None, class.id()));
     if class.traits.contains(Traits::NEEDS_VERIFYING) || vm().options.verify_application_classes {
         thread.scope(|| verify::verify(thread, successor))?;
     }

@@ -33,6 +33,13 @@ pub fn link(thread: &Thread, body: &'static Body, insn: &Insn) -> Java<u32> {
         Op::InvokeStatic | Op::InvokeDirect | Op::InvokeSuper | Op::InvokeVirtual | Op::InvokeInterface => {
             let mut callee = pool::method(thread, from, index)?;
             resolve::check_static(thread, callee, insn.op == Op::InvokeStatic)?;
+            if from.is_from_dex() {
+                let named = pool::class(thread, from, from.pool().member_class(index).into())?;
+                if !suits_dex_call(insn.op, named, callee) {
+                    let message = format!("Method '{callee}' cannot be called with {}", insn.op.name());
+                    return thread.throw(Error::IncompatibleClassChange, message);
+                }
+            }
             if matches!(insn.op, Op::InvokeDirect | Op::InvokeSuper) {
                 let named = pool::class(thread, from, from.pool().member(index).class_index.into())?;
                 callee = resolve::select_special(Some(from), named, callee);
@@ -50,6 +57,15 @@ pub fn link(thread: &Thread, body: &'static Body, insn: &Insn) -> Java<u32> {
     Ok(link)
 }
 
+/// The rules of DEX that the constants of an outline cannot express.
+pub fn suits_dex_call(op: Op, named: &Class, callee: &Method) -> bool {
+    match op {
+        Op::InvokeVirtual => !named.is_interface(),
+        Op::InvokeDirect => !callee.is_virtual(),
+        _ => true,
+    }
+}
+
 pub fn field_link(field: &Field) -> u32 {
     let place = if field.is_static() { field.static_address() } else { field.offset };
     place | if field.is(access::VOLATILE) { LINK_VOLATILE } else { 0 }
@@ -60,7 +76,8 @@ pub fn may_write(user: &Method, field: &Field) -> bool {
     // By mirror, which the old code of a redefined class shares with it.
     let is_own = || field.class().mirror().is_same(user.class().mirror());
     let is_initializer = if field.is_static() { user.is_class_initializer() } else { user.is_constructor() };
-    !field.is(access::FINAL) || is_own() && (is_initializer || user.class().version().major < 53)
+    !field.is(access::FINAL)
+        || is_own() && (is_initializer || user.class().version().major < 53 || user.class().is_from_dex())
 }
 
 fn check_field_use(thread: &Thread, user: &Method, field: &Field, op: Op) -> Java<()> {

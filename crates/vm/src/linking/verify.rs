@@ -4,7 +4,7 @@ use dexel_bytecode::{ClassId, Hierarchy, LoadFailed, VerifyError, verify_class};
 use dexel_classfile::{ClassFile, access};
 
 use super::lookup;
-use crate::{Class, Error, Java, Symbol, Thread, Thrown};
+use crate::{Class, Error, Java, Symbol, Thread, Thrown, class};
 
 struct Loaded<'a> {
     thread: &'a Thread,
@@ -21,7 +21,17 @@ impl Hierarchy for Loaded<'_> {
     }
 
     fn load(&mut self, name: &[u8]) -> Result<Option<ClassId>, LoadFailed> {
-        self.current.loader().resolve(self.thread, name).map(|class| Some(ClassId(class.id()))).map_err(|_| LoadFailed)
+        match self.current.loader().resolve(self.thread, name) {
+            Ok(class) => Ok(Some(ClassId(class.id()))),
+            Err(_)
+                if self.current.is_from_dex()
+                    && class!("java/lang/LinkageError").has_instance(self.thread.exception()) =>
+            {
+                self.thread.take_exception();
+                Ok(None)
+            }
+            Err(_) => Err(LoadFailed),
+        }
     }
 
     fn name(&self, class: ClassId) -> &[u8] {
@@ -51,9 +61,16 @@ impl Hierarchy for Loaded<'_> {
 }
 
 pub(super) fn verify(thread: &Thread, class: &'static Class) -> Java<()> {
-    let file = ClassFile::parse(class.source.bytes).or_else(|error| thread.throw(Error::ClassFormat, error.message))?;
     // A new version of a class is checked as the class that it will become.
-    verify_class(&file, &mut Loaded { thread, current: class.mirror().mirrored() }).or_else(|error| match error {
+    let mut loaded = Loaded { thread, current: class.mirror().mirrored() };
+    let outcome = match class.source.dex {
+        Some(dex) => dex.verify(&mut loaded),
+        None => {
+            let file = ClassFile::parse(class.source.bytes);
+            verify_class(&file.or_else(|error| thread.throw(Error::ClassFormat, error.message))?, &mut loaded)
+        }
+    };
+    outcome.or_else(|error| match error {
         VerifyError::Rejected(message) => thread.throw(Error::Verify, message),
         VerifyError::Malformed(message) => thread.throw(Error::ClassFormat, message),
         VerifyError::LoadFailed => Err(Thrown),

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use dexel_abi::metadata::{BodyHeader, LinkSite, TypeSite};
-use dexel_bytecode::{ClassDecoder, Code, CodeBuf, DecodeOptions, Handler, Insn, Op, ReferenceMaps, Type};
+use dexel_bytecode::{ClassDecoder, Code, CodeBuf, DecodeOptions, DexDecoder, Handler, Insn, Op, ReferenceMaps, Type};
 use dexel_codegen::{frame_layout, site_units};
 
 use super::arena::{Span, address_of};
@@ -28,7 +28,7 @@ pub struct Body {
 }
 
 thread_local! {
-    static DECODING: RefCell<(ClassDecoder, CodeBuf)> = RefCell::default();
+    static DECODING: RefCell<(ClassDecoder, Option<Box<DexDecoder>>, CodeBuf)> = RefCell::default();
 }
 
 impl Method {
@@ -39,9 +39,13 @@ impl Method {
         }
         let class = self.class();
         let member = self.member().ok_or("the method has no code")?;
-        let body = DECODING.with_borrow_mut(|(decoder, buffer)| {
-            let decoded =
-                decoder.decode(class.pool(), class.source.this_index, &member, DecodeOptions::default(), buffer);
+        let body = DECODING.with_borrow_mut(|(decoder, dex_decoder, buffer)| {
+            let decoded = match class.source.dex {
+                Some(dex) => dex.decode(self.index(), dex_decoder.get_or_insert_default(), buffer),
+                None => {
+                    decoder.decode(class.pool(), class.source.this_index, &member, DecodeOptions::default(), buffer)
+                }
+            };
             decoded.map_err(|error| error.to_string())?;
             Body::store(self, buffer)
         })?;

@@ -9,6 +9,8 @@ use dexel_bytecode::Type;
 use dexel_classfile::attribute::{InnerClass, name};
 use dexel_classfile::{Attribute, Attributes, ConstantPool, Table, Version, access};
 
+use dexel_dexclass::DexClass;
+
 use super::arena::{Link, Ptr, Span, address_of};
 use super::module::{Module, Package};
 use crate::{Field, Handle, Loader, Method, Symbol};
@@ -44,6 +46,8 @@ pub struct Source {
     pub pool_offsets: Span<u32>,
     pub attributes_offset: u32,
     pub this_index: u16,
+    /// Set if the file is only the outline of a DEX class.
+    pub dex: Option<&'static DexClass>,
 }
 
 #[repr(C)]
@@ -149,6 +153,10 @@ impl Class {
 
     pub fn is_hidden(&self) -> bool {
         self.traits.contains(Traits::HIDDEN)
+    }
+
+    pub fn is_from_dex(&self) -> bool {
+        self.source.dex.is_some()
     }
 
     pub fn is_record(&self) -> bool {

@@ -1,9 +1,10 @@
 //! A class loader: the classes that it knows, their packages, and the memory that they live in.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use dexel_abi::Ref;
+use dexel_dexclass::DexClass;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 
@@ -32,6 +33,7 @@ pub struct Loader {
     pub(crate) bodies: Mutex<Vec<&'static Body>>,
     /// For each class that an agent's retransformers changed, the file that they were given.
     pub original_files: Mutex<HashMap<Symbol, Vec<u8>>>,
+    pub(crate) dex_classes: Mutex<Vec<Arc<DexClass>>>,
     /// None for the boot loader.
     object: Option<Weak>,
     /// Every class that this loader has defined or been the initiating loader of.
@@ -72,6 +74,7 @@ impl Loader {
             serial: MADE.fetch_add(1, Ordering::Relaxed),
             made: Mutex::default(),
             bodies: Mutex::default(),
+            dex_classes: Mutex::default(),
             original_files: Mutex::default(),
             object,
             classes: Mutex::default(),

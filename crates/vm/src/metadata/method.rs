@@ -70,6 +70,14 @@ impl Method {
         }
     }
 
+    /// A hidden copy of a method that has been replaced, through which the replacement can run the method's own code.
+    pub fn original(&self) -> &'static Method {
+        let name = Symbol::intern([self.name.bytes(), b"$original"].concat());
+        let copy = Method::new(self.class, name, self.descriptor, self.access, self.member_offset);
+        copy.set_hints(Hints::HIDDEN);
+        self.class().loader().changing.put(copy)
+    }
+
     /// The method at an address taken from a frame, a link or [`Method::id`].
     #[inline]
     pub fn from_id(id: u32) -> &'static Method {
@@ -168,13 +176,19 @@ impl Method {
 
     /// The length of its original code in bytes.
     pub fn code_size(&self) -> u32 {
-        self.code_attribute().map_or(0, |code| code.bytecode.len() as u32)
+        match self.class.source.dex {
+            Some(dex) => dex.code_size(self.index()),
+            None => self.code_attribute().map_or(0, |code| code.bytecode.len() as u32),
+        }
     }
 
     /// The source line of an offset in the original code, as `StackTraceElement` numbers it.
     pub fn line_at(&self, offset: u32) -> i32 {
         if self.is(access::NATIVE) {
             return -2;
+        }
+        if let Some(dex) = self.class.source.dex {
+            return dex.line_at(self.index(), offset).and_then(|line| i32::try_from(line).ok()).unwrap_or(-1);
         }
         self.code_attribute().and_then(|code| code.line_at(self.class.pool(), offset)).map_or(-1, i32::from)
     }

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use dexel_bytecode::{Insn, Op, Type};
-use dexel_classfile::{access as flags, tag};
+use dexel_classfile::access as flags;
 
 use crate::linking::{access, arrays, lookup, pool, resolve, site};
 use crate::{Body, Class, Field, Loader, Method, Symbol};
@@ -48,6 +48,11 @@ pub(super) fn predicted(body: &'static Body, insn: &Insn) -> Option<Link> {
         Op::ConstClass => class(from, index)?.mirror_cell(),
         op if op.is_invoke() => {
             let callee = method(from, index).filter(|callee| callee.is_static() == (op == Op::InvokeStatic))?;
+            if from.is_from_dex()
+                && !site::suits_dex_call(op, class(from, from.pool().member_class(index).into())?, callee)
+            {
+                return None;
+            }
             if matches!(op, Op::InvokeDirect | Op::InvokeSuper) {
                 let named = class(from, from.pool().member(index).class_index.into())?;
                 resolve::select_special(Some(from), named, callee).id()
@@ -106,7 +111,7 @@ fn method(from: &'static Class, index: u32) -> Option<&'static Method> {
     pool::peek(from, index).map(Method::from_id).or_else(|| {
         let named = named(from, index)?;
         let method = lookup::method(named.class, named.name, named.descriptor)?;
-        let is_right_kind = named.class.is_interface() == (from.pool().tag(index) == tag::INTERFACE_METHOD);
+        let is_right_kind = named.class.is_interface() == pool::claims_interface(from, index, named.class);
         (is_right_kind && is_usable(from, named, method.class(), method.access)).then_some(method)
     })
 }
