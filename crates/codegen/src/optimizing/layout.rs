@@ -1,10 +1,32 @@
-//! The order in which blocks are emitted: empty ones are jumped over, and loops are turned to end with their test.
+//! The order in which blocks are emitted.
+//!
+//! Empty blocks are jumped over. The others are joined into chains along their most frequent edges, as Pettis and
+//! Hansen do, so that likely paths fall through and a loop ends with its test. Rare chains go last.
 
 use super::lowering::Lir;
 use crate::regalloc::{Allocation, Function, NONE, refill};
 
-/// A loop is aligned if it runs this often for each entry of the method.
-const ALIGNED_FREQUENCY: f32 = 4.0;
+/// A loop is aligned if its back edges run this often for each entry of the method.
+const ALIGNED_FREQUENCY: f32 = 8.0;
+/// Falling through saves a whole instruction where there is no other way to go.
+const JUMP_WEIGHT: f32 = 1.25;
+/// A chain that runs less often than this, for each entry of the method, is rare.
+const RARE: f32 = 0.02;
+
+#[derive(Clone, Copy)]
+struct Edge {
+    weight: f32,
+    from: u32,
+    to: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    next: u32,
+    has_previous: bool,
+    /// For a block at one end of its chain, the block at the other.
+    other_end: u32,
+}
 
 #[derive(Default)]
 pub struct Layout {
@@ -12,16 +34,30 @@ pub struct Layout {
     pub order: Vec<u32>,
     /// For each block, the one that a jump to it really goes to.
     pub destinations: Vec<u32>,
-    /// For each block, how hot a loop starts with it: 0 for none, 1 for one with inner loops, 2 for an innermost.
-    pub loop_tops: Vec<u8>,
     /// For each block, the index of its first move and of its first snapshot.
     pub starts: Vec<(u32, u32)>,
+    /// For each block, how much more often it is jumped back to than fallen into.
+    repeats: Vec<f32>,
+    edges: Vec<Edge>,
+    links: Vec<Link>,
+    places: Vec<u32>,
 }
 
 impl Layout {
     pub fn arrange(&mut self, lir: &Lir, allocation: &Allocation) {
+        self.skip_empty_blocks(lir, allocation);
+        self.find_edges(&lir.function);
+        self.join_chains(lir.function.blocks.len());
+        self.order_chains(&lir.function);
+        self.find_repeats();
+    }
+
+    pub fn starts_hot_loop(&self, block: u32) -> bool {
+        self.repeats[block as usize] >= ALIGNED_FREQUENCY
+    }
+
+    fn skip_empty_blocks(&mut self, lir: &Lir, allocation: &Allocation) {
         let function = &lir.function;
-        let count = function.blocks.len();
         self.starts.clear();
         self.destinations.clear();
         let (mut moves, mut snapshots) = (0, 0);
@@ -31,69 +67,89 @@ impl Layout {
             moves += own_moves;
             snapshots +=
                 allocation.snapshots[snapshots..].iter().take_while(|next| next.inst < block.insts.end).count();
-            let is_empty = own_moves == 0 && lir.insts[block.insts.start as usize].is_jump();
-            // Every cycle has a block that is kept, since a loop has a header or, if irregular, a poll.
-            let is_skipped = is_empty && block.loop_end == 0 && index != 0;
+            let is_skipped = own_moves == 0 && lir.insts[block.insts.start as usize].is_jump() && index != 0;
             self.destinations.push(if is_skipped { function.successors_of(block)[0] } else { index as u32 });
         }
-        for index in (0..count).rev() {
-            self.shorten(index as u32);
-        }
-        self.order.clear();
-        self.order.extend(0..count as u32);
-        refill(&mut self.loop_tops, count, 0);
-        // Inner loops first: turning one keeps its blocks together and within the outer loop.
-        let mut next_header = NONE;
-        for (header, block) in function.blocks.iter().enumerate().rev().filter(|(_, block)| block.loop_end != 0) {
-            self.rotate(function, header, block.loop_end as usize);
-            let has_code = |&&other: &&u32| self.destinations[other as usize] == other;
-            let top = self.order[header..].iter().find(has_code).expect("a header has code");
-            if block.frequency >= ALIGNED_FREQUENCY {
-                let rank = &mut self.loop_tops[*top as usize];
-                *rank = (*rank).max(1 + u8::from(next_header >= block.loop_end));
+        for start in (0..function.blocks.len()).rev() {
+            // A chain of empty blocks ends somewhere, or else goes round.
+            let mut end = start;
+            for _ in 0..function.blocks.len() {
+                if self.destinations[end] as usize == end {
+                    break;
+                }
+                end = self.destinations[end] as usize;
             }
-            next_header = header as u32;
+            self.destinations[end] = end as u32;
+            self.destinations[start] = end as u32;
         }
-        self.order.retain(|&block| self.destinations[block as usize] == block);
     }
 
-    /// Follows a chain of empty blocks to its end, or once round if it has none.
-    fn shorten(&mut self, start: u32) {
-        let mut end = start;
-        for _ in 0..self.destinations.len() {
-            if self.destinations[end as usize] == end {
-                break;
-            }
-            end = self.destinations[end as usize];
-        }
-        self.destinations[end as usize] = end;
-        self.destinations[start as usize] = end;
-    }
-
-    /// Puts last the block whose exit is taken most, so that each iteration takes one branch and no jump.
-    fn rotate(&mut self, function: &Function, header: usize, end: usize) {
-        let last = &function.blocks[self.order[end - 1] as usize];
-        if header == 0 || function.successors_of(last) != [header as u32] {
-            return;
-        }
-        let mut best = (0.0, end - 1);
-        let mut index = header;
-        while index < end - 1 {
-            let block = &function.blocks[index];
-            if index != header && block.loop_end != 0 {
-                index = block.loop_end as usize;
-                continue;
-            }
-            if let [first, second] = *function.successors_of(block) {
-                let (inside, outside) = (first.min(second) as usize, first.max(second) as usize);
-                let frequency = function.blocks[outside].frequency;
-                let runs_always = block.frequency >= function.blocks[header].frequency * 0.7;
-                if inside == index + 1 && outside >= end && runs_always && frequency >= best.0 {
-                    best = (frequency, index);
+    fn find_edges(&mut self, function: &Function) {
+        self.edges.clear();
+        for (from, block) in
+            (0..).zip(&function.blocks).filter(|&(index, _)| self.destinations[index as usize] == index)
+        {
+            let successors = function.successors_of(block);
+            let is_jump = successors.len() == 1
+                || successors.last().is_some_and(|&last| function.blocks[last as usize].is_landing);
+            for &successor in successors {
+                let target = &function.blocks[successor as usize];
+                let weight = if is_jump { block.frequency * JUMP_WEIGHT } else { target.frequency };
+                if !target.is_landing {
+                    self.edges.push(Edge { weight, from, to: self.destinations[successor as usize] });
                 }
             }
-            index += 1;
         }
-        self.order[header..end].rotate_left((best.1 + 1 - header) % (end - header));
+        // Positive floats are ordered as their bits are.
+        self.edges.sort_unstable_by_key(|edge| u64::from(!edge.weight.to_bits()) << 32 | u64::from(edge.to));
+    }
+
+    fn join_chains(&mut self, count: usize) {
+        let links = &mut self.links;
+        links.clear();
+        links.extend((0..count as u32).map(|block| Link { next: NONE, has_previous: false, other_end: block }));
+        for &Edge { from, to, .. } in &self.edges {
+            let (tail, head) = (links[from as usize], links[to as usize]);
+            if tail.next == NONE && !head.has_previous && tail.other_end != to {
+                links[from as usize].next = to;
+                links[to as usize].has_previous = true;
+                links[tail.other_end as usize].other_end = head.other_end;
+                links[head.other_end as usize].other_end = tail.other_end;
+            }
+        }
+    }
+
+    fn order_chains(&mut self, function: &Function) {
+        let links = &self.links;
+        let chain = |head: u32| {
+            std::iter::successors(Some(head), |&block| Some(links[block as usize].next).filter(|&next| next != NONE))
+        };
+        self.order.clear();
+        for wants_rare in [false, true] {
+            for (head, _) in (0..)
+                .zip(links)
+                .filter(|&(block, link)| !link.has_previous && self.destinations[block as usize] == block)
+            {
+                if chain(head).all(|block| function.blocks[block as usize].frequency < RARE && block != 0) == wants_rare
+                {
+                    self.order.extend(chain(head));
+                }
+            }
+        }
+    }
+
+    fn find_repeats(&mut self) {
+        refill(&mut self.places, self.links.len(), 0);
+        refill(&mut self.repeats, self.links.len(), 0.0);
+        (0..).zip(&self.order).for_each(|(place, &block)| self.places[block as usize] = place);
+        for &Edge { weight, from, to } in &self.edges {
+            let (source, target) = (self.places[from as usize], self.places[to as usize]);
+            if source >= target {
+                self.repeats[to as usize] += weight;
+            } else if source + 1 == target {
+                // The padding would be executed.
+                self.repeats[to as usize] -= 4.0 * weight;
+            }
+        }
     }
 }

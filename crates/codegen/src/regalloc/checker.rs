@@ -46,9 +46,6 @@ impl Run<'_> {
                 Location::Reg(reg) => drop(self.registers.insert(reg.0, token)),
                 Location::Slot(slot) => {
                     assert!(slot < self.allocation.slot_count);
-                    if next.kind == Kind::Vector {
-                        self.slots.retain(|&other, _| !(slot - 3..slot).contains(&other));
-                    }
                     self.slots.insert(slot, token);
                 }
                 Location::Constant(_) => panic!("a move writes a constant"),
@@ -183,10 +180,8 @@ fn a_huge_function_shares_its_slots() {
     let (function, mut allocation) = (generate(1, 10_000), Allocation::default());
     Allocator::default().allocate(&function, &MACHINE, &mut allocation);
     check_paths(&function, &allocation, 1);
-    let scalar_slots =
-        allocation.slot_of.iter().zip(&function.kinds).filter(|&(&slot, &kind)| slot != NONE && kind != Kind::Vector);
-    let (mut distinct, spilled): (Vec<_>, _) =
-        (scalar_slots.clone().map(|(slot, _)| slot).collect(), scalar_slots.count());
+    let mut distinct: Vec<_> = allocation.slot_of.iter().filter(|&&slot| slot != NONE).collect();
+    let spilled = distinct.len();
     distinct.sort_unstable();
     distinct.dedup();
     assert!(distinct.len() * 50 < spilled, "{} slots for {spilled} values", distinct.len());

@@ -30,14 +30,13 @@ pub enum Kind {
     Ref,
     Float,
     Double,
-    Vector,
 }
 
 impl Kind {
     /// 0 for general registers, 1 for floating-point ones.
     #[inline]
     pub const fn class(self) -> usize {
-        matches!(self, Kind::Float | Kind::Double | Kind::Vector) as usize
+        matches!(self, Kind::Float | Kind::Double) as usize
     }
 
     #[inline]

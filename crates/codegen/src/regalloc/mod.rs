@@ -61,7 +61,7 @@ pub struct Machine {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Location {
     Reg(Reg),
-    /// An 8-byte slot of the frame. A vector also takes the three slots numbered just below.
+    /// An 8-byte slot of the frame.
     Slot(u32),
     /// Nowhere: the constant is made where it is needed.
     Constant(VReg),

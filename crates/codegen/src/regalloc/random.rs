@@ -4,7 +4,7 @@
 use super::{Block, Constraint, Function, Kind, Machine, NONE, Operand, Reg, Span, State, Timing, VReg};
 
 pub const MACHINE: Machine = Machine { allocatable: [0x7f, 0x3f << 16], scratch: [8, 24] };
-const KINDS: [Kind; 7] = [Kind::Int, Kind::Long, Kind::Ref, Kind::Ref, Kind::Float, Kind::Double, Kind::Vector];
+const KINDS: [Kind; 6] = [Kind::Int, Kind::Long, Kind::Ref, Kind::Ref, Kind::Float, Kind::Double];
 
 pub struct Random(pub u64);
 

@@ -130,24 +130,19 @@ pub fn run(
     }
 }
 
-impl Scan<'_> {
-    fn bindings(&self) -> impl Iterator<Item = Binding> + use<> {
-        let (contents, dirty) = (self.contents, self.dirty);
-        registers_in(self.occupied).map(move |reg| Binding {
-            value: contents[reg.index()],
-            reg,
-            dirty: dirty & reg.bit() != 0,
-        })
-    }
+#[inline]
+fn append_bindings(table: &mut Vec<Binding>, contents: &[VReg; MAX_REGISTERS], occupied: u64, dirty: u64) -> Span {
+    let binding = |reg: Reg| Binding { value: contents[reg.index()], reg, dirty: dirty & reg.bit() != 0 };
+    Span::append(table, registers_in(occupied).map(binding))
+}
 
+impl Scan<'_> {
     pub fn save_registers(&mut self) -> Span {
-        let bindings = self.bindings();
-        Span::append(&mut self.plan.bindings, bindings)
+        append_bindings(&mut self.plan.bindings, &self.contents, self.occupied, self.dirty)
     }
 
     fn snapshot(&mut self) {
-        let bindings = self.bindings();
-        let bindings = Span::append(&mut self.out.bindings, bindings);
+        let bindings = append_bindings(&mut self.out.bindings, &self.contents, self.occupied, self.dirty);
         self.out.snapshots.push(Snapshot { inst: self.position, bindings, reference_slots: Span::default() });
     }
 

@@ -7,7 +7,6 @@ use super::liveness::Liveness;
 use super::scan::Plan;
 use super::{Allocation, Function, Kind, NONE, Span, VReg, refill};
 
-const VECTOR_SLOTS: u32 = 4;
 const PHI_LOOKAHEAD: usize = 4;
 
 #[derive(Default)]
@@ -15,8 +14,6 @@ pub struct Slots {
     /// One bit for each slot.
     taken: Vec<u64>,
     references: Vec<u64>,
-    /// Slots of vectors, which are not shared.
-    reserved: Vec<u64>,
     /// For a phi that is yet to come, the slot of one of its inputs.
     wishes: Vec<u32>,
 }
@@ -31,18 +28,17 @@ impl Slots {
         refill(&mut self.wishes, function.kinds.len(), NONE);
         out.reference_slots.clear();
         out.slot_count = 0;
-        let needing = plan.values.iter().zip(&function.kinds).filter(|(value, _)| value.needs_slot);
-        let most: u32 = needing.map(|(_, &kind)| if kind == Kind::Vector { VECTOR_SLOTS } else { 1 }).sum();
+        let most = plan.values.iter().filter(|value| value.needs_slot).count();
         if most == 0 {
             return;
         }
-        for bits in [&mut self.taken, &mut self.references, &mut self.reserved] {
-            refill(bits, most as usize / 64 + 1, 0);
+        for bits in [&mut self.taken, &mut self.references] {
+            refill(bits, most / 64 + 1, 0);
         }
         let mut next_snapshot = 0;
         for (index, block) in function.blocks.iter().enumerate() {
             let words = out.slot_count as usize / 64 + 1;
-            self.taken[..words].copy_from_slice(&self.reserved[..words]);
+            self.taken[..words].fill(0);
             self.references[..words].fill(0);
             for &value in liveness.live_in(index).iter().filter(|value| out.slot_of[value.index()] != NONE) {
                 self.occupy(out.slot_of[value.index()], function.kind(value));
@@ -86,7 +82,7 @@ impl Slots {
     fn free(&mut self, values: &[VReg], out: &Allocation) {
         for slot in values.iter().map(|value| out.slot_of[value.index()]).filter(|&slot| slot != NONE) {
             let (word, bit) = word_and_bit(slot);
-            self.taken[word] &= !bit | self.reserved[word];
+            self.taken[word] &= !bit;
             self.references[word] &= !bit;
         }
     }
@@ -104,19 +100,10 @@ impl Slots {
     }
 
     fn define(&mut self, value: VReg, kind: Kind, liveness: &Liveness, out: &mut Allocation) {
-        let slot = if kind == Kind::Vector {
-            for slot in out.slot_count..out.slot_count + VECTOR_SLOTS {
-                let (word, bit) = word_and_bit(slot);
-                self.reserved[word] |= bit;
-                self.taken[word] |= bit;
-            }
-            out.slot_count + VECTOR_SLOTS - 1
-        } else {
-            self.preferred(value, liveness, out).unwrap_or_else(|| {
-                let full = self.taken.iter().take_while(|&&word| word == u64::MAX).count();
-                full as u32 * 64 + self.taken[full].trailing_ones()
-            })
-        };
+        let slot = self.preferred(value, liveness, out).unwrap_or_else(|| {
+            let full = self.taken.iter().take_while(|&&word| word == u64::MAX).count();
+            full as u32 * 64 + self.taken[full].trailing_ones()
+        });
         self.occupy(slot, kind);
         out.slot_of[value.index()] = slot;
         out.slot_count = out.slot_count.max(slot + 1);

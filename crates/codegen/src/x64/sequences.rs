@@ -128,6 +128,14 @@ impl Assembler {
 
     pub fn compare_card_with_quiet(&mut self, slot: Mem, temp: Reg) {
         debug_assert!(!slot.uses(temp));
+        if let Some((object, displacement)) =
+            slot.as_scaled(3).filter(|&(_, displacement)| displacement >= HEAP_BASE as i32)
+        {
+            // Counting in references makes the code shorter.
+            self.lea(S32, temp, Mem::base(object, (displacement - HEAP_BASE as i32) >> 3));
+            self.shift_imm(Shift::Shr, S32, temp, CARD_SHIFT as u8 - 3);
+            return self.cmp_imm(S8, Mem::base(temp, CARD_TABLE as i32), card::QUIET.into());
+        }
         self.lea(S64, temp, slot);
         self.shift_imm(Shift::Shr, S64, temp, CARD_SHIFT as u8);
         self.cmp_imm(S8, card_of(temp), card::QUIET.into());

@@ -103,6 +103,12 @@ impl Mem {
         Mem { displacement: self.displacement + bytes, ..self }
     }
 
+    /// The index and displacement, if it is [`Mem::scaled`] by this shift.
+    pub const fn as_scaled(self, shift: u32) -> Option<(Reg, i32)> {
+        let is_scaled = self.base == ABSENT && self.index != ABSENT && self.shift as u32 == shift;
+        if is_scaled { Some((Reg(self.index), self.displacement)) } else { None }
+    }
+
     pub const fn uses(self, register: Reg) -> bool {
         self.base == register.0 || self.index == register.0
     }

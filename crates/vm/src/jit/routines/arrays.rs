@@ -30,7 +30,7 @@ pub(super) extern "C" fn copy(from: Ref, from_start: i32, to: Ref, to_start: i32
     let (source, target) = (Handle::of_slot(&from), Handle::of_slot(&to));
     if !from.is_null() && !to.is_null() && source.class().id() == target.class().id() {
         let shape = &source.class().header.shape;
-        let [first, place, length] = [from_start, to_start, count].map(|number| number as u32 as usize);
+        let (first, place, length) = (from_start as u32 as usize, to_start as u32 as usize, count as u32 as usize);
         if shape.kind == ShapeKind::PrimitiveArray
             && first + length <= source.length()
             && place + length <= target.length()
@@ -141,14 +141,24 @@ pub(super) extern "C" fn mismatch(a: Ref, a_offset: usize, b: Ref, b_offset: usi
 /// Multiplies by 31 and adds, for each element. Eight at a time, the products do not wait for each other.
 #[inline]
 pub(super) fn polynomial<T: Copy + Into<i32>>(start: i32, elements: &[T]) -> i32 {
-    let step = |hash: i32, &element: &T| hash.wrapping_mul(31).wrapping_add(element.into());
+    const POWERS: [i32; 9] = {
+        let (mut powers, mut index) = ([1i32; 9], 8);
+        while index > 0 {
+            powers[index - 1] = powers[index].wrapping_mul(31);
+            index -= 1;
+        }
+        powers
+    };
     let (chunks, rest) = elements.as_chunks::<8>();
-    let hash = chunks.iter().fold(start, |hash, chunk| {
-        let terms =
-            (0..8).rev().zip(chunk).map(|(power, &element)| 31i32.wrapping_pow(power).wrapping_mul(element.into()));
-        hash.wrapping_mul(31i32.wrapping_pow(8)).wrapping_add(terms.fold(0, i32::wrapping_add))
-    });
-    rest.iter().fold(hash, step)
+    let mut hash = start;
+    for chunk in chunks {
+        let mut terms = 0i32;
+        for index in 0..8 {
+            terms = terms.wrapping_add(POWERS[index + 1].wrapping_mul(chunk[index].into()));
+        }
+        hash = hash.wrapping_mul(POWERS[0]).wrapping_add(terms);
+    }
+    rest.iter().fold(hash, |hash, &element| hash.wrapping_mul(31).wrapping_add(element.into()))
 }
 
 /// `kind` is the element's type, numbered as for the `newarray` instruction, with `boolean` for an unsigned byte.

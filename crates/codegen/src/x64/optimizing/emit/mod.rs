@@ -24,6 +24,7 @@ use runtime::SlowPath;
 
 /// A method that calls no other, and whose frame is at most this large, fits in the slack below the stack limit.
 const UNCHECKED_FRAME: u32 = 256;
+const LOOP_ALIGNMENT: u32 = 32;
 
 /// The emitter's memory and results.
 pub struct Emission {
@@ -171,10 +172,8 @@ impl<'a> Emitter<'a> {
     fn emit_block(&mut self, index: u32) {
         let (lir, allocation) = (self.lir, self.allocation);
         self.block = &lir.function.blocks[index as usize];
-        match self.layout.loop_tops[index as usize] {
-            0 => {}
-            1 => self.asm.align(16),
-            _ => self.asm.align(32),
+        if self.layout.starts_hot_loop(index) {
+            self.asm.align(LOOP_ALIGNMENT);
         }
         self.asm.bind(Label(index));
         let (first_move, first_snapshot) = self.layout.starts[index as usize];
@@ -199,9 +198,24 @@ impl<'a> Emitter<'a> {
     }
 
     fn jump(&mut self, target: Label) {
-        if target.0 != self.following {
+        if target.0 == self.following {
+            return;
+        }
+        let first = self.lir.function.blocks[target.0 as usize].insts.start;
+        let first_move = self.allocation.moves.get(self.layout.starts[target.0 as usize].0 as usize);
+        if matches!(self.lir.insts[first as usize], Inst::Return) && first_move.is_none_or(|next| next.before != first)
+        {
+            self.leave();
+        } else {
             self.asm.jmp(target);
         }
+    }
+
+    fn leave(&mut self) {
+        if self.has_frame {
+            self.asm.leave();
+        }
+        self.asm.ret();
     }
 
     fn instruction(&mut self, inst: &Inst) {
@@ -210,12 +224,7 @@ impl<'a> Emitter<'a> {
             Inst::Jump => self.jump(self.successor(0)),
             Inst::Branch(ref condition) => self.branch(condition),
             Inst::Switch(value) => self.switch(self.gpr(value)),
-            Inst::Return => {
-                if self.has_frame {
-                    self.asm.leave();
-                }
-                self.asm.ret();
-            }
+            Inst::Return => self.leave(),
             Inst::VectorLoop(kernel) => self.vector_loop(kernel),
             Inst::Guard(ref condition) => self.guard(condition),
             Inst::Bool { dst, ref condition } => self.flag(self.gpr(dst), condition),

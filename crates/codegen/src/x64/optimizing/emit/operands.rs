@@ -5,8 +5,7 @@ use super::super::{FIRST_FLOAT_REGISTER, FLOAT_SCRATCH, slot_offset};
 use super::Emitter;
 use crate::optimizing::lowering::{Arg, Constant};
 use crate::regalloc::{Kind, Location};
-use crate::x64::asm::VectorLength::V256;
-use crate::x64::asm::{Cond, Mem, R11, RBP, RSP, Reg, RegOrImm, Rm, S32, S64, Size, Xmm, op};
+use crate::x64::asm::{Cond, Mem, R11, RBP, RSP, Reg, RegOrImm, Rm, S32, S64, Size, Xmm};
 use crate::x64::sequences::{THREAD, field};
 
 /// How many of the latest literals are searched for an equal one.
@@ -161,21 +160,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn emit_move(&mut self, kind: Kind, to: Location, from: Location) {
-        match (kind, self.at(to), self.at(from)) {
-            (Kind::Vector, Operand::Float(dst), src) => {
-                let src = self.rm(src);
-                self.asm.vex_unary(op::MOVUPS, V256, dst, src);
-            }
-            (Kind::Vector, Operand::Memory(dst), Operand::Float(src)) => {
-                self.asm.vex_unary(op::MOVUPS_STORE, V256, src, dst)
-            }
-            (Kind::Vector, Operand::Memory(dst), Operand::Memory(src)) => {
-                for offset in [0, 8, 16, 24] {
-                    self.copy(S64, Operand::Memory(dst.offset(offset)), Operand::Memory(src.offset(offset)));
-                }
-            }
-            (_, dst, src) => self.copy(if kind.is_wide() { S64 } else { S32 }, dst, src),
-        }
+        self.copy(if kind.is_wide() { S64 } else { S32 }, self.at(to), self.at(from));
     }
 
     /// Runs `compute` on `dst`, or on the scratch register if writing `dst` first would destroy `still_read`.

@@ -109,6 +109,7 @@ impl Lowering<'_> {
                 let inst = Inst::Unary { op: asm::Unary::Not, size, src: self.any(left), dst: self.def(node) };
                 self.push(inst, Timing::Tied);
             }
+            Binary::And if self.load_unsigned(node, left, right) => {}
             Binary::And if self.graph.as_const(right) == Some(0xffff_ffff) => self.reinterpret(S32, node, left),
             Binary::Add | Binary::Sub | Binary::And | Binary::Or | Binary::Xor => {
                 self.alu(alu_of(op).expect("one of those listed"), dst, a, b);

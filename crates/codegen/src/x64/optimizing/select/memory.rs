@@ -134,6 +134,18 @@ impl Lowering<'_> {
         self.push(inst, Timing::Early);
     }
 
+    /// Makes one load of a narrow signed one whose extension `mask` clears.
+    pub(super) fn load_unsigned(&mut self, node: NodeId, value: NodeId, mask: NodeId) -> bool {
+        let (load, ty) = match (self.foldable_load(value.into()), self.immediate(mask)) {
+            (Some((load, Type::Byte)), Some(0xff)) => (load, Type::Boolean),
+            (Some((load, Type::Short)), Some(0xffff)) => (load, Type::Char),
+            _ => return false,
+        };
+        let address = self.address_of(load);
+        self.load(ty, node, address);
+        true
+    }
+
     pub(super) fn select_access(&mut self, op: Op, node: NodeId, inputs: &[NodeId]) {
         match op {
             Op::PutField(access) | Op::PutStatic(access) => {
