@@ -29,6 +29,7 @@ pub enum Placement {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Cause {
     Allocation,
+    /// Runs beside the other mutators, where the plan allows.
     Background,
     /// `System.gc`; ignored under `-XX:+DisableExplicitGC`.
     Explicit,

@@ -89,7 +89,8 @@ impl Heap {
         if cause == Cause::Explicit && self.options.disable_explicit {
             return;
         }
-        if cause == Cause::Explicit && self.options.explicit_is_concurrent && self.plan.concurrent {
+        let unhurried = cause == Cause::Background || cause == Cause::Explicit && self.options.explicit_is_concurrent;
+        if unhurried && self.plan.concurrent {
             // A cycle that is already running took its snapshot too early.
             self.runtime.blocking(&mut || self.await_daemon());
             self.pause(|pause| pause.start_cycle(cause));

@@ -127,9 +127,12 @@ impl YoungSizing {
         let avoidable = (died + PAUSE_OVERHEAD) as f64 / (sample.survival.bytes() + PAUSE_OVERHEAD) as f64;
         self.avoidable += (avoidable.min(1.0) - self.avoidable) * SMOOTHING;
         if !self.fixed {
-            let largest = LARGEST_EDEN.min(limit / 4).max(BLOCK);
-            let eden = self.eden as f64 * self.growth(sample.old_bytes);
-            self.eden = (eden as usize).clamp(SMALLEST_EDEN.min(largest), largest);
+            let largest = sample.old_bytes.clamp(4 * ORDINARY_EDEN, LARGEST_EDEN).min(limit / 4).max(BLOCK);
+            let before = self.eden as f64;
+            self.eden = ((before * self.growth(sample.old_bytes)) as usize).clamp(SMALLEST_EDEN.min(largest), largest);
+            // Otherwise the averages would lag, and ask for the same step again.
+            self.interval *= self.eden as f64 / before;
+            self.busy_time *= self.eden as f64 / before;
         }
     }
 
@@ -145,7 +148,7 @@ impl YoungSizing {
             let price = TOLERATED_PAUSE_SHARE * (self.eden as f64 / ORDINARY_EDEN.max(old_bytes / 4) as f64).max(1.0);
             return match saving / price {
                 1.0.. => 1.5,
-                ..0.1 if self.eden > ORDINARY_EDEN => 0.95,
+                ..0.1 if self.eden > ORDINARY_EDEN => 0.97,
                 _ => 1.0,
             };
         }

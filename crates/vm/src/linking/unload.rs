@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use super::constraints;
 use super::define::HIERARCHY;
+use crate::image::adopt;
 use crate::metadata::{arena, module};
 use crate::statistics::UNLOADED_CLASSES;
 use crate::threads::safepoint::stop_the_world;
@@ -49,7 +50,7 @@ pub(super) fn make_room(thread: &Thread) {
     let must_collect =
         arena::used_bytes() > limit && NEXT_COLLECTION_AT.compare_exchange(limit, usize::MAX, Relaxed, Relaxed).is_ok();
     if must_collect {
-        vm().heap.collect(Cause::Requested);
+        vm().heap.collect(Cause::Background);
     }
     let dead = std::mem::take(&mut *DEAD.lock());
     if !dead.is_empty() {
@@ -71,13 +72,15 @@ fn free(thread: &Thread, dead: Vec<&'static Loader>) {
     leave_hierarchy(dead.iter().flat_map(|loader| loader.all_classes()), &doomed);
     constraints::forget_dead_loaders();
     module::forget(&doomed);
+    adopt::bodies().for_each(|body| body.forget_classes(&doomed));
     for loader in &others {
         loader.all_bodies().iter().for_each(|body| body.forget_classes(&doomed));
         thread.poll();
     }
     jit::await_compilations(thread);
     stop_the_world(|| {
-        others.iter().flat_map(|loader| loader.all_classes()).for_each(|class| class.forget_keys(&doomed));
+        let classes = adopt::classes().chain(others.iter().flat_map(|loader| loader.all_classes()));
+        classes.for_each(|class| class.forget_entries(|key, _| doomed.contains(key)));
         jit::forget(&doomed);
     });
     // SAFETY: nothing names the loaders or their metadata any more.
