@@ -35,7 +35,9 @@ pub struct Mutator {
     next_size: Cell<usize>,
     /// Wraps: the bytes allocated, less the thread's `top` in bytes.
     allocated_less_top: AtomicU64,
+    /// What the thread, and all threads together, had allocated when it last slept.
     pub allocated_at_last_sleep: Cell<u64>,
+    pub total_at_last_sleep: Cell<usize>,
     pub snapshot: Cell<[Ref; SNAPSHOT_ENTRIES]>,
 }
 
@@ -50,6 +52,7 @@ impl Mutator {
                 next_size: Cell::new(FIRST_BUFFER),
                 allocated_less_top: AtomicU64::new(0),
                 allocated_at_last_sleep: Cell::new(0),
+                total_at_last_sleep: Cell::new(0),
                 snapshot: Cell::new([Ref::NULL; SNAPSHOT_ENTRIES]),
             };
             local.private.set(Box::into_raw(Box::new(mutator)) as usize);

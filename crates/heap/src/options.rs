@@ -65,7 +65,7 @@ pub struct HeapOptions {
     pub target_utilization: Option<f64>,
     /// Objects of at least this size get pages of their own and never move.
     pub large_object_threshold: usize,
-    /// If `None`, a millisecond, unless the program keeps a core busy and longer pauses would speed it up.
+    /// If `None`, three milliseconds, unless the program keeps a core busy and longer pauses would speed it up.
     pub pause_goal: Option<Duration>,
     /// How many threads work in a pause; one for each core if `None`.
     pub parallel_threads: Option<usize>,

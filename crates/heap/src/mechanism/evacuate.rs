@@ -48,6 +48,7 @@ pub struct Survival {
     pub survived_again: usize,
     /// The old slots that point at young large objects.
     pub slots_to_large: usize,
+    pub roots: usize,
 }
 
 impl Survival {
@@ -102,9 +103,14 @@ impl<'a> Evacuator<'a> {
         objects.iter().for_each(|&object| _ = self.trace(object));
     }
 
+    pub fn update_root(&mut self, root: &mut Ref) {
+        self.survival.roots += 1;
+        *root = self.trace(*root);
+    }
+
     /// Keeps the object alive, and gives its new place.
     #[inline(always)]
-    pub fn trace(&mut self, object: Ref) -> Ref {
+    fn trace(&mut self, object: Ref) -> Ref {
         let state = State::of(object);
         if state.is_condemned() {
             return self.forward(object, state);

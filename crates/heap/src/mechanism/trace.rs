@@ -13,8 +13,8 @@ use crate::object::{SLOT, Slot, Slots};
 pub const PIECE: usize = 512;
 /// The tasks between two looks at whether another thread needs work.
 const STINT: usize = 256;
-/// Waking a helper costs about as much as this many tasks.
-const WORTH_HELP: usize = 3000;
+/// A helper gains nothing on fewer tasks than this, and may be descheduled while it holds some.
+const WORTH_HELP: usize = 25_000;
 
 /// An address with a flag in its lowest bit and, for a piece of an array, a slot count in its highest bits.
 #[derive(Clone, Copy)]

@@ -166,7 +166,7 @@ impl Pause<'_> {
         heap.spaces.lock().large.begin_evacuation();
         let mut evacuator = Evacuator::new(evacuation, false);
         evacuator.pin(&heap.pinned.lock());
-        heap.runtime.visit_roots(young_only, &mut |root| *root = evacuator.trace(*root));
+        heap.runtime.visit_roots(young_only, &mut |root| evacuator.update_root(root));
         trace::drain(&mut evacuator, &mut self.collector.crew, self.collector.young.expects_long_pause());
         let pending = references::process(&mut evacuator, &mut self.collector.crew, heap.runtime);
         heap.runtime.sweep_weak_roots(young_only, &mut |object| evacuator.survivor(object));

@@ -67,16 +67,23 @@ impl Heap {
     /// Tells the heap that the calling mutator is about to sleep for up to `duration`. If another burst of work like
     /// its last would fill eden, the young pause runs now, when the thread will not feel it. Gives the time spent.
     pub fn before_sleep(&self, local: &LocalHeap, duration: Duration) -> Duration {
-        let allocated = self.allocated_bytes(local);
-        let burst = (allocated - Mutator::of(local).allocated_at_last_sleep.replace(allocated)) as usize;
-        let nearly_full = || self.spaces.lock().allowance < (burst + burst / 2) as isize;
-        let hides_pause = || duration > SHORTEST_USEFUL_SLEEP.max(2 * self.totals.lock().expected_pause);
-        if !(self.plan.has_young_pauses && burst >= BLOCK && nearly_full() && hides_pause()) {
+        let (mutator, allocated) = (Mutator::of(local), self.allocated_bytes(local));
+        let burst = (allocated - mutator.allocated_at_last_sleep.replace(allocated)) as usize;
+        if !self.plan.has_young_pauses || burst < BLOCK {
+            return Duration::ZERO;
+        }
+        let spaces = self.spaces.lock();
+        let burst_of_all = spaces.allocated - mutator.total_at_last_sleep.replace(spaces.allocated);
+        let next_fits = spaces.allowance >= (burst + burst / 2) as isize;
+        drop(spaces);
+        if next_fits || duration < SHORTEST_USEFUL_SLEEP.max(self.totals.lock().expected_pause) {
             return Duration::ZERO;
         }
         let started = Instant::now();
         let reserve = self.pause(|pause| {
-            pause.collector.young.expect_burst(burst, self.limit());
+            if burst > burst_of_all / 2 {
+                pause.collector.young.fit_to_burst(burst_of_all.max(burst), self.limit());
+            }
             pause.collect_routinely(false);
             pause.collector.reserve(self)
         });

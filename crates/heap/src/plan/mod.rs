@@ -171,7 +171,7 @@ impl Collector {
     fn reserve(&self, heap: &Heap) -> Reserve {
         let spaces = heap.spaces.lock();
         let (growth, copy_room) = (self.old.ceiling.saturating_sub(spaces.footprint()), spaces.copy_room);
-        let eden = if heap.plan.has_young_pauses { self.young.allowance() } else { self.old.target };
+        let eden = if heap.plan.has_young_pauses { self.young.eden } else { self.old.target };
         Reserve { block_bytes: growth + eden + copy_room + 8 * MIB, page_bytes: (2 * eden).clamp(16 * MIB, 64 * MIB) }
     }
 
@@ -183,7 +183,7 @@ impl Collector {
         self.tight &= spaces.footprint() + limit / 16 > limit;
         spaces.limit = limit + if self.emergency { EMERGENCY_ROOM } else { 0 };
         spaces.allowance = match self.cycle {
-            _ if heap.plan.has_young_pauses => self.young.allowance(),
+            _ if heap.plan.has_young_pauses => self.young.eden,
             Some(_) => limit,
             None => self.old.allowance(spaces.old_occupancy()),
         } as isize;
@@ -196,7 +196,7 @@ impl Collector {
             let spaces = heap.spaces.lock();
             (spaces.used(), spaces.footprint())
         };
-        let planned = self.old.target + if heap.plan.has_young_pauses { self.young.allowance() } else { 0 };
+        let planned = self.old.target + if heap.plan.has_young_pauses { self.young.eden } else { 0 };
         let capacity = planned.min(heap.limit()).max(footprint).max(used);
         {
             let mut totals = heap.totals.lock();

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use super::usage::{Waits, process_time};
 use crate::HeapOptions;
 use crate::mechanism::evacuate::Survival;
-use crate::memory::{BLOCK, MIB};
+use crate::memory::{BLOCK, KIB, MIB};
 
-const DEFAULT_PAUSE_GOAL: Duration = Duration::from_millis(1);
+const DEFAULT_PAUSE_GOAL: Duration = Duration::from_millis(3);
 const FIRST_EDEN: usize = 8 * MIB;
 const SMALLEST_EDEN: usize = 2 * MIB;
 /// Beyond this, or a quarter of the old space, eden's memory has a price.
@@ -20,8 +20,9 @@ const BUSY_UTILIZATION: f64 = 0.4;
 const REST_PER_CYCLE: u32 = 10;
 /// Eden grows while that can save more than this share of the time.
 const TOLERATED_PAUSE_SHARE: f64 = 0.01;
-/// Stopping threads and scanning their roots costs about as much as copying this many bytes.
-const PAUSE_OVERHEAD: usize = BLOCK;
+/// Stopping the world, and visiting one root, cost about as much as copying this many bytes.
+const PAUSE_OVERHEAD: usize = 64 * KIB;
+const ROOT_OVERHEAD: usize = 32;
 /// The weight of the newest sample in a moving average.
 const SMOOTHING: f64 = 0.4;
 
@@ -39,8 +40,8 @@ pub struct YoungSizing {
     pub eden: usize,
     /// The newest part of eden is aged for one pause, and the rest promoted at once.
     pub aged_share: f64,
-    /// Room for the work that a thread does between two sleeps. It shrinks away unless it is asked for again.
-    burst_room: usize,
+    /// Whether eden has just been fitted to the work that the program does between two sleeps.
+    paced: bool,
     /// Whether the last collection of the old space found much of what had been promoted dead.
     pub promotion_was_wasted: bool,
     fixed: bool,
@@ -66,7 +67,7 @@ impl YoungSizing {
             eden: options.young_size.unwrap_or(FIRST_EDEN.min(limit / 4)).clamp(BLOCK, (limit / 2).max(BLOCK)),
             aged_share: 1.0,
             promotion_was_wasted: false,
-            burst_room: 0,
+            paced: false,
             fixed: options.young_size.is_some(),
             goal: options.pause_goal.unwrap_or(DEFAULT_PAUSE_GOAL),
             goal_is_strict: options.pause_goal.is_some(),
@@ -81,16 +82,11 @@ impl YoungSizing {
         }
     }
 
-    /// How much the mutators may allocate between two pauses.
-    pub fn allowance(&self) -> usize {
-        if self.fixed { self.eden } else { self.eden.max(self.burst_room) }
-    }
-
-    pub fn expect_burst(&mut self, bytes: usize, limit: usize) {
-        let affordable = 2 * bytes <= ORDINARY_EDEN.min(limit / 4) && !self.goal_is_strict;
-        self.burst_room = if affordable { 2 * bytes } else { 0 };
-        if affordable {
-            self.reset();
+    /// Makes eden hold one burst with room to spare, so that each pause is short and falls in a sleep.
+    pub fn fit_to_burst(&mut self, bytes: usize, limit: usize) {
+        self.paced = 2 * bytes <= (2 * ORDINARY_EDEN).min(limit / 4) && !self.goal_is_strict && !self.fixed;
+        if self.paced {
+            self.eden = (2 * bytes).max(SMALLEST_EDEN.min(self.eden));
         }
     }
 
@@ -100,7 +96,7 @@ impl YoungSizing {
 
     /// Whether the next pause is likely to be long enough to call helpers from its start.
     pub fn expects_long_pause(&self) -> bool {
-        self.pause > 300e-6
+        self.pause > 2e-3
     }
 
     pub fn observe(&mut self, sample: YoungSample, limit: usize) {
@@ -113,7 +109,6 @@ impl YoungSizing {
         average(&mut self.interval, interval);
         average(&mut self.busy_time, if never_waited { interval } else { used });
         self.last_process_time = process_time;
-        self.burst_room -= self.burst_room / 8;
 
         // Ageing pays only if a good part of the survivors then dies.
         let survived_again = sample.survival.survived_again as f64 / sample.earlier_survivors.max(1) as f64;
@@ -124,9 +119,10 @@ impl YoungSizing {
         }
 
         let died = sample.earlier_survivors.saturating_sub(sample.survival.survived_again);
-        let avoidable = (died + PAUSE_OVERHEAD) as f64 / (sample.survival.bytes() + PAUSE_OVERHEAD) as f64;
+        let overhead = PAUSE_OVERHEAD + sample.survival.roots * ROOT_OVERHEAD;
+        let avoidable = (died + overhead) as f64 / (sample.survival.bytes() + overhead) as f64;
         self.avoidable += (avoidable.min(1.0) - self.avoidable) * SMOOTHING;
-        if !self.fixed {
+        if !std::mem::take(&mut self.paced) && !self.fixed {
             let largest = sample.old_bytes.clamp(4 * ORDINARY_EDEN, LARGEST_EDEN).min(limit / 4).max(BLOCK);
             let before = self.eden as f64;
             self.eden = ((before * self.growth(sample.old_bytes)) as usize).clamp(SMALLEST_EDEN.min(largest), largest);
@@ -139,7 +135,7 @@ impl YoungSizing {
     /// A program with time to spare gets short pauses. One that keeps a core busy is after throughput.
     fn growth(&self, old_bytes: usize) -> f64 {
         let pause_share = self.pause / self.interval;
-        let saturated = self.busy_time > 0.5 * self.interval && !self.goal_is_strict && self.burst_room < BLOCK;
+        let saturated = self.busy_time > 0.5 * self.interval && !self.goal_is_strict;
         if saturated {
             // Objects that outlive two edens show up only in the old space.
             let worth_a_try = self.promotion_was_wasted && self.eden < 2 * ORDINARY_EDEN;

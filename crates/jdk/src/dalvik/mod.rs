@@ -28,7 +28,8 @@ pub(crate) const RUNTIME_NATIVES: Table = natives! {
             class.mirror().set_ref(t, field!(classes::RUNTIME, "instance"), t.new_instance(class)?)
         };
         "getRuntime" => |t| dexel_vm::class!(classes::RUNTIME).get(t)?.mirror().get_ref(t, field!(classes::RUNTIME, "instance"));
-        "requestGC" | "concurrentGC" | "requestConcurrentGC" => |_| vm().heap.collect(Cause::Explicit);
+        "requestGC" => |_| vm().heap.collect(Cause::Explicit);
+        "concurrentGC" | "requestConcurrentGC" => |_| vm().heap.collect(Cause::Background);
         "trimHeap" | "requestHeapTrim" => |_| vm().heap.set_background(true);
         "clearGrowthLimit" => |_| vm().heap.clear_growth_limit();
         "updateProcessState" => |_, _: Handle, state: i32| vm().heap.set_background(state != JANK_PERCEPTIBLE);
