@@ -77,6 +77,11 @@ impl ModuleImage {
         Ok(ModuleImage { storage, table_length, locations, strings, contents })
     }
 
+    /// The last bytes of the index, whose offsets change with the size of almost any resource.
+    pub fn index_sample(&self) -> &[u8] {
+        &self.storage.as_ref()[self.strings.saturating_sub(8192)..self.strings]
+    }
+
     /// The content of `path`, such as `java/lang/Object.class`, in `module`. A damaged resource reads as absent; use
     /// [`ModuleImage::resource`] to learn the cause.
     pub fn find(&self, module: &str, path: impl AsRef<[u8]>) -> Option<Cow<'_, [u8]>> {

@@ -1,6 +1,10 @@
 //! The `dexel` command.
 
 #[cfg(feature = "runtime")]
+mod cache;
+#[cfg(feature = "runtime")]
+mod compile;
+#[cfg(feature = "runtime")]
 mod dalvik_jar;
 mod dex;
 mod dex_flags;
@@ -35,6 +39,13 @@ enum Command {
     Run(OwnSyntax),
     /// Turn class files into DEX files; takes D8's command line
     Dex(OwnSyntax),
+    /// Make an image of jars, for a run to start warm from
+    #[cfg(feature = "runtime")]
+    Compile(compile::Arguments),
+    /// Look after the images that runs make for themselves
+    #[cfg(feature = "runtime")]
+    #[command(subcommand)]
+    Cache(cache::Action),
     /// Explain a garbage collection log in one HTML page
     Report(report::Arguments),
     /// Write a JDK folder whose java, javac and other tools are Dexel
@@ -80,6 +91,10 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         #[cfg(feature = "runtime")]
         Command::Run(own) => return Ok(run::main(own.arguments)),
+        #[cfg(feature = "runtime")]
+        Command::Compile(arguments) => compile::main(arguments)?,
+        #[cfg(feature = "runtime")]
+        Command::Cache(action) => cache::main(action)?,
         Command::Report(arguments) => report::main(arguments)?,
         #[cfg(feature = "runtime")]
         Command::Jdk(arguments) => jdk_folder::main(arguments)?,

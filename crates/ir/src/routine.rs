@@ -21,6 +21,8 @@ macro_rules! routines {
         }
 
         impl Routine {
+            pub const ALL: [Routine; [$(Routine::$routine),*].len()] = [$(Routine::$routine),*];
+
             fn effect(self) -> Effect {
                 match self {
                     $(Routine::$routine => Effect::$effect),*

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use dexel_vm::threads::java_thread::await_user_threads;
-use dexel_vm::{Global, Handle, Hooks, Java, Thread, Vm, VmOptions, class, field, method, os, version};
+use dexel_vm::{Global, Handle, Hooks, Java, Thread, Vm, VmOptions, class, field, image, method, os, version};
 
 use crate::{jni, natives, signals};
 
@@ -13,16 +13,24 @@ const GROUP: &str = "java/lang/ThreadGroup";
 /// The system thread group, and the main one.
 static GROUPS: OnceLock<[Global; 2]> = OnceLock::new();
 
-/// Creates the VM and initializes the library. The calling thread becomes `main`.
-pub(crate) fn start(options: VmOptions) -> &'static Thread {
-    crate::management::note_start();
-    let hooks = Hooks {
+fn hooks() -> Hooks {
+    Hooks {
         find_native: natives::find_native,
         find_replacement: natives::find_replacement,
         find_own_class: crate::dalvik::find_class,
         jni_functions: jni::functions(),
-    };
-    let thread = Vm::create(options, hooks).unwrap_or_else(|problem| os::fatal(&problem));
+    }
+}
+
+/// Builds an image. The process can run no Java code afterwards.
+pub fn build_image(options: VmOptions, request: &image::Request) -> Result<image::Summary, String> {
+    image::build(options, hooks(), request)
+}
+
+/// Creates the VM and initializes the library. The calling thread becomes `main`.
+pub(crate) fn start(options: VmOptions) -> &'static Thread {
+    crate::management::note_start();
+    let thread = Vm::create(options, hooks()).unwrap_or_else(|problem| os::fatal(&problem));
     signals::install();
     thread.blocking(jni::load_boot_libraries).unwrap_or_else(|problem| os::fatal(&problem));
     if thread.scope(|| initialize_library(thread)).is_err() {
@@ -61,7 +69,8 @@ fn initialize_library(thread: &Thread) -> Java<()> {
         // The library has said why.
         os::exit(1);
     }
-    method!("java/lang/System", "initPhase3", "()V").call(thread, &[]).map(drop)
+    method!("java/lang/System", "initPhase3", "()V").call(thread, &[])?;
+    image::activate(thread)
 }
 
 /// Prints the pending exception without the library's help, as it may not work yet.

@@ -15,8 +15,10 @@ mod properties;
 mod reflect;
 mod signals;
 
+pub use boot::build_image;
 pub use dalvik::public_classes as dalvik_classes;
 pub use launch::launch;
+pub use natives::system::at_exit;
 
 /// The processors that the program may use, container limits considered.
 fn processor_count() -> usize {

@@ -12,7 +12,7 @@ use crate::linking::boot_path::BootPath;
 use crate::linking::mirror;
 use crate::metadata::arena;
 use crate::objects::error;
-use crate::{Java, Method, Thread, VmOptions, class, jit, os};
+use crate::{Java, Method, Thread, VmOptions, class, image, jit, os};
 
 /// What the layer that knows the class library's natives gives the runtime.
 pub struct Hooks {
@@ -53,8 +53,13 @@ impl Vm {
         assert!(code.len() <= STUB_CODE.len());
         // SAFETY: the range was just mapped.
         unsafe { std::ptr::copy_nonoverlapping(code.as_ptr(), STUB_CODE.start as *mut u8, code.len()) };
+        let image = options.image.as_ref().and_then(|image| {
+            let opened = image::Opened::open(image, &options, &boot_path);
+            opened.inspect_err(|why| (image.on_refusal)(&image.path, why)).ok()
+        });
         VM.set(Vm { options, hooks, heap, stubs, boot_path }).map_err(|_| "the process already has a VM")?;
         jit::start()?;
+        image.map_or(Ok(()), image::adopt::map)?;
 
         let thread = Thread::reserve().map_err(|error| error.to_string())?;
         thread.attach();

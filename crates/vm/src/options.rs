@@ -1,10 +1,11 @@
 //! Everything that the command line tells the VM.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use dexel_flags::{Flag, assign, flag, size, switch};
 use dexel_heap::HeapOptions;
 
+use crate::image::ImageFile;
 use crate::jit_options::JitOptions;
 
 const DEFAULT_STACK_SIZE: usize = 1 << 20;
@@ -32,10 +33,16 @@ pub struct VmOptions {
     pub helpful_null_pointer_messages: bool,
     pub max_stack_trace_depth: usize,
     pub exit_on_out_of_memory: bool,
+    pub dump_on_out_of_memory: bool,
+    /// A file, a folder, or empty for the working folder. `%p` stands for the process id.
+    pub heap_dump_path: String,
     /// Each is `JAR` or `JAR=OPTIONS`.
     pub java_agents: Vec<String>,
     /// The options as `RuntimeMXBean` and `JVM_GetVmArguments` report them.
     pub vm_arguments: Vec<String>,
+    pub image: Option<ImageFile>,
+    /// Where to write the run's profile when it ends.
+    pub profile_file: Option<PathBuf>,
     pub heap: HeapOptions,
     pub jit: JitOptions,
 }
@@ -76,6 +83,14 @@ impl VmOptions {
             o.java_agents.push(v.to_owned());
             Ok(())
         }),
+        flag("--image=", "FILE", "start from an image made by `dexel compile`", |o, v| {
+            let on_refusal =
+                |path: &Path, why: &str| eprintln!("dexel: running without the image {}: {why}", path.display());
+            assign(&mut o.image, Ok(Some(ImageFile { path: v.into(), is_intact: false, on_refusal })))
+        }),
+        flag("--save-profile=", "FILE", "record a profile for `dexel compile`", |o, v| {
+            assign(&mut o.profile_file, Ok(Some(v.into())))
+        }),
         flag("--enable-preview", "", "allow preview features", |o, v| switch(&mut o.enable_preview, v)),
         flag("-Xverify:", "none|remote|all", "which classes to verify", |o, v| {
             (o.verify_application_classes, o.verify_boot_classes) = match v {
@@ -105,6 +120,10 @@ impl VmOptions {
             let depth = dexel_flags::number::<isize>(v)?;
             assign(&mut o.max_stack_trace_depth, Ok(if depth > 0 { depth as usize } else { usize::MAX }))
         }),
+        flag("-XX:+HeapDumpOnOutOfMemoryError", "", "write an HPROF file when the heap is first full", |o, v| {
+            switch(&mut o.dump_on_out_of_memory, v)
+        }),
+        flag("-XX:HeapDumpPath=", "PATH", "its file or folder", |o, v| assign(&mut o.heap_dump_path, Ok(v.to_owned()))),
         flag("-XX:+ExitOnOutOfMemoryError", "", "exit with status 3 when the heap is full", |o, v| {
             switch(&mut o.exit_on_out_of_memory, v)
         }),
@@ -127,8 +146,12 @@ impl VmOptions {
             helpful_null_pointer_messages: true,
             max_stack_trace_depth: 1024,
             exit_on_out_of_memory: false,
+            dump_on_out_of_memory: false,
+            heap_dump_path: String::new(),
             java_agents: Vec::new(),
             vm_arguments: Vec::new(),
+            image: None,
+            profile_file: None,
             heap: HeapOptions::default(),
             jit: JitOptions::default(),
         }

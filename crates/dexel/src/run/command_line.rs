@@ -34,6 +34,8 @@ const OPTIONS_WITH_VALUE: &[(&str, &str, &str)] = &[
     ("--patch-module", "--patch-module", "modules to be specified"),
     ("--enable-native-access", "--enable-native-access", "modules to be specified"),
     ("--pprof", "--pprof", "a file name"),
+    ("--image", "--image", "a file name"),
+    ("--save-profile", "--save-profile", "a file name"),
 ];
 
 /// The options that would make every `java` in an environment do something other than its job.
@@ -50,6 +52,8 @@ const NOT_IN_VARIABLE: &[&str] = &[
     "--help-extra",
     "-version",
     "--version",
+    "-fullversion",
+    "--full-version",
 ];
 
 pub enum Parsed {
@@ -157,8 +161,12 @@ fn parse_with(mut parser: Parser, arguments: Vec<OsString>) -> Result<Parsed> {
         match words.complete_option(&word)?.as_str() {
             "--help" | "--help-extra" => return Ok(Parsed::Help { to_stderr: false, status: 0 }),
             "-h" | "-help" | "-?" | "-X" => return Ok(Parsed::Help { to_stderr: true, status: 0 }),
-            option @ ("-version" | "--version") => {
-                parser.line.requests.push(Request::PrintVersion { to_stderr: option == "-version" });
+            option @ ("-version" | "--version" | "-fullversion" | "--full-version") => {
+                let to_stderr = !option.starts_with("--");
+                parser.line.requests.push(match option.contains("full") {
+                    true => Request::PrintFullVersion { to_stderr },
+                    false => Request::PrintVersion { to_stderr },
+                });
                 parser.only_requests = true;
                 break;
             }

@@ -39,12 +39,24 @@ fn start(parsed: Result<Parsed>, find_jdk: fn() -> Result<InstalledJdk>) -> Exit
         Err(error) => Err(error),
     };
     match launch {
-        Ok(launch) => dexel_jdk::launch(launch),
+        Ok(mut launch) => {
+            crate::cache::join(&mut launch);
+            launch.vm.profile_file.clone().into_iter().for_each(save_profile_at_exit);
+            dexel_jdk::launch(launch)
+        }
         Err(error) => {
             eprintln!("{error}");
             ExitCode::FAILURE
         }
     }
+}
+
+fn save_profile_at_exit(path: std::path::PathBuf) {
+    dexel_jdk::at_exit(move || {
+        if let Err(error) = std::fs::write(&path, dexel_vm::image::record().to_bytes()) {
+            eprintln!("dexel: cannot write the profile {}: {error}", path.display());
+        }
+    });
 }
 
 fn launcher_error(error: anyhow::Error) -> anyhow::Error {

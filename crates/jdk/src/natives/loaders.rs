@@ -1,5 +1,6 @@
 //! Class loaders and modules.
 
+use std::ops::ControlFlow;
 use std::sync::atomic::Ordering;
 
 use dexel_vm::linking::define::{self, Definition};
@@ -11,6 +12,7 @@ use super::{NonNull, Table, natives, required};
 
 const NESTMATE_CLASS: i32 = 1;
 const HIDDEN_CLASS: i32 = 2;
+const STRONG_LOADER_LINK: i32 = 4;
 const ACCESS_VM_ANNOTATIONS: i32 = 8;
 
 pub(super) const NATIVES: Table = natives! {
@@ -106,6 +108,16 @@ fn define_named(thread: &Thread, name: Handle, bytes: Vec<u8>, how: &Definition)
     define::define(thread, name.non_null().map(internal_name).as_deref(), bytes.into(), how)
 }
 
+/// Whether the bytes come from the JDK's own search of the class path or of a module, and not from the program.
+fn is_called_by_built_in_loader(thread: &Thread) -> bool {
+    let passes_on = |name: Symbol| name.is("java/lang/ClassLoader") || name.is("java/security/SecureClassLoader");
+    let caller = thread.walk(|frame| match frame.method.class().name {
+        name if passes_on(name) => ControlFlow::Continue(()),
+        name => ControlFlow::Break(name),
+    });
+    caller.is_some_and(|name| name.is("jdk/internal/loader/BuiltinClassLoader"))
+}
+
 fn define_plain(
     thread: &Thread,
     loader: Handle,
@@ -118,6 +130,7 @@ fn define_plain(
     let how = Definition {
         protection_domain: domain,
         source: source.as_deref(),
+        is_from_file: is_called_by_built_in_loader(thread),
         ..Definition::new(Loader::of_object(loader))
     };
     let from_dex = name.non_null().filter(|_| !how.loader.is_boot());
@@ -131,6 +144,9 @@ fn define_with_lookup(thread: &Thread, args: Args) -> Java<Handle> {
     let bytes = array_part(thread, args.object(3), args.word(4) as i32, args.word(5) as i32)?;
     let (initialize, flags) = (args.word(7) != 0, args.word(8) as i32);
     let source = vm().options.verbose_class.then(|| lookup.external_name());
+    let may_die_alone = flags & (HIDDEN_CLASS | STRONG_LOADER_LINK) == HIDDEN_CLASS
+        && (flags & ACCESS_VM_ANNOTATIONS == 0 || !is_shared_form(thread, args.object(9))?);
+    let home = if may_die_alone { lookup.loader().new_annex(thread)? } else { lookup.loader() };
     let how = Definition {
         protection_domain: args.object(6),
         class_data: args.object(9),
@@ -138,11 +154,25 @@ fn define_with_lookup(thread: &Thread, args: Args) -> Java<Handle> {
         is_hidden: flags & HIDDEN_CLASS != 0,
         nest_host: (flags & NESTMATE_CLASS != 0).then(|| lookup.nest_host(thread)).transpose()?,
         is_privileged: flags & ACCESS_VM_ANNOTATIONS != 0,
-        ..Definition::new(lookup.loader())
+        ..Definition::new(home)
     };
     let class = define_named(thread, args.object(2), bytes, &how)?;
     if initialize { class.initialize(thread) } else { class.link(thread) }?;
     Ok(class.mirror())
+}
+
+/// Whether the class data is that of a `LambdaForm` which serves every method handle of its shape. Those are few and
+/// name no application's classes, so they stay loaded, and the code that inlines them need not watch for their death.
+fn is_shared_form(thread: &Thread, class_data: Handle) -> Java<bool> {
+    const FORM: &str = "java/lang/invoke/LambdaForm";
+    let items: Vec<Handle> = if class!("java/util/List").has_instance(class_data) {
+        let to_array = method!("java/util/List", "toArray", "()[Ljava/lang/Object;");
+        to_array.call_virtual(thread, &[class_data.into()])?.object().elements(thread).collect()
+    } else {
+        vec![class_data]
+    };
+    let mut forms = items.into_iter().filter(|&item| class!(FORM).has_instance(item)).peekable();
+    Ok(forms.peek().is_some() && forms.all(|form| form.get_raw(field!(FORM, "customized")).is_null()))
 }
 
 fn assertion_directives(thread: &Thread) -> Java<Handle> {

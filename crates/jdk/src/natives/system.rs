@@ -5,6 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use dexel_heap::Cause;
 use dexel_vm::threads::safepoint::stop_the_world;
 use dexel_vm::{Handle, Java, Thread, class, method, os, vm};
+use parking_lot::Mutex;
 
 use super::{Table, natives};
 
@@ -92,9 +93,19 @@ fn counter(thread: &Thread, value: &[u8], size: usize) -> Java<Handle> {
     Ok(wrap.call(thread, &[thread.new_byte_array(&bytes)?.into()])?.object())
 }
 
+static AT_EXIT: Mutex<Vec<Box<dyn FnOnce() + Send>>> = Mutex::new(Vec::new());
+
+/// Has `work` run when the program ends, while every Java thread is stopped.
+pub fn at_exit(work: impl FnOnce() + Send + 'static) {
+    AT_EXIT.lock().push(Box::new(work));
+}
+
 /// Ends the process, with no other thread in the middle of Java code.
 pub(crate) fn halt<T>(status: i32) -> T {
     crate::agents::attach::remove_socket();
     dexel_vm::jit::report_at_exit();
-    stop_the_world(|| os::exit(status))
+    stop_the_world(|| {
+        std::mem::take(&mut *AT_EXIT.lock()).into_iter().for_each(|work| work());
+        os::exit(status)
+    })
 }

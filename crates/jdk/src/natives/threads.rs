@@ -43,7 +43,9 @@ pub(super) const NATIVES: Table = natives! {
         "scopedValueCache" => |t| t.handle(t.scoped_values.get());
         "setScopedValueCache" => |t, cache: Handle| t.scoped_values.set(cache.raw());
         "findScopedValueBindings" => |t| super::security::scoped_value_bindings(t);
-        "stop0" | "suspend0" | "resume0" => |t| t.throw_bare::<()>(Error::UnsupportedOperation)?;
+        "stop0" => |t, this: Handle, (NonNull(exception)): NonNull| t.stop_thread(this, exception)?;
+        "suspend0" => |t, this: Handle| t.set_suspended(this, true);
+        "resume0" => |t, this: Handle| t.set_suspended(this, false);
     }
     "jdk/internal/misc/Unsafe" {
         "park" => |t, _: Handle, is_absolute: bool, time: i64| t.park(park_timeout(is_absolute, time));
@@ -77,7 +79,10 @@ fn await_scoped_accesses(thread: &Thread) -> bool {
         |other: &&Thread| other.activations().iter().any(|frame| frame.method.hints().contains(Hints::SCOPED));
     let mut waiting = all_threads();
     while !waiting.is_empty() {
-        stop_the_world(|| waiting.retain(is_accessing));
+        stop_the_world(|| {
+            waiting.iter().flat_map(|other| other.frames()).for_each(dexel_vm::jit::forget_scope_checks);
+            waiting.retain(is_accessing);
+        });
         thread.blocking(std::thread::yield_now);
     }
     true

@@ -25,7 +25,7 @@ pub fn skip_failed_access(context: &mut libc::ucontext_t) -> bool {
 impl Thread {
     /// The stack limit when no pause is wanted.
     pub(crate) fn resting_limit(&self) -> usize {
-        if self.has_failed_access.load(Ordering::SeqCst) {
+        if self.has_failed_access.load(Ordering::SeqCst) || self.has_request() {
             usize::MAX
         } else {
             self.usual_limit.load(Ordering::Relaxed)

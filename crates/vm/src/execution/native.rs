@@ -65,7 +65,7 @@ impl Args {
 impl Method {
     /// Makes calls of the method run `binding`.
     pub fn bind(&self, binding: Binding) {
-        self.binding.set(Some(self.class().loader().changing.put(binding)));
+        self.binding.set(Some(self.class().home().changing.put(binding)));
         self.set_entry(vm().stubs.native_entry);
     }
 

@@ -32,7 +32,7 @@ extern "C" fn prologue(header: &ThreadHeader, lowest_address: usize) {
     thread.poll();
     if lowest_address < thread.usual_limit.load(Ordering::Relaxed) {
         thread.scope(|| thread.throw_stack_overflow().unwrap_or_else(|_| unwind::unwind(thread)));
-    } else if thread.scope(|| thread.throw_failed_access()).is_err() {
+    } else if thread.scope(|| thread.throw_failed_access().and_then(|()| thread.obey_requests())).is_err() {
         thread.scope(|| unwind::unwind(thread));
     }
 }
@@ -52,7 +52,10 @@ fn serve(thread: &Thread, service: Service, first: u64, second: u64) -> Java<Val
     let class = |word: u64| Class::from_id(word as u32);
     let object = || thread.handle(Ref(first as u32));
     match service {
-        Service::Poll => thread.poll(),
+        Service::Poll => {
+            thread.poll();
+            thread.obey_requests_in_loop()?;
+        }
         Service::Link => {
             let (_, body, insn) = asker(thread);
             return site::link(thread, body, insn).map(|link| Value::Bits(link.into()));

@@ -10,7 +10,7 @@ use dexel_codegen::{Relocation, relocate};
 use parking_lot::Mutex;
 
 use super::code::{Code, OPTIMIZED};
-use super::{cells, options};
+use super::{cells, options, precompiled};
 use crate::os;
 
 const BASELINE_ALIGNMENT: usize = 16;
@@ -93,6 +93,16 @@ pub(super) fn place(level: u8, code: &[u8], relocations: &[Relocation]) -> Optio
     Some(start..start + code.len())
 }
 
+/// The address after the last optimized code.
+pub(super) fn optimized_end() -> usize {
+    SPACES.lock()[1].unused.start
+}
+
+/// Leaves what is below `end` to an image.
+pub(super) fn skip_optimized_to(end: usize) {
+    SPACES.lock()[1].unused.start = end;
+}
+
 /// No thread may run in the range, or be able to enter it.
 pub(super) fn release(addresses: &Range<usize>) {
     let mut spaces = SPACES.lock();
@@ -119,6 +129,9 @@ pub(super) fn register(code: &Code) {
 /// The optimized code that some frame runs at `pc`. It lasts for as long as that frame.
 #[inline]
 pub(super) fn running_at<'a>(pc: usize) -> &'a Code {
+    if precompiled::holds(pc) && owner(pc).load(Ordering::Acquire).is_null() {
+        precompiled::code_at(pc);
+    }
     // SAFETY: code is registered before it runs, and is dropped only after a pause has found no frame in it.
     unsafe { &*owner(pc).load(Ordering::Acquire) }
 }

@@ -40,6 +40,10 @@ fn cell<'a>(address: u32) -> &'a mut Ref {
 pub(super) struct Cells(Vec<u32>, &'static Mutex<Table>);
 
 impl Cells {
+    pub fn none() -> Cells {
+        Cells(Vec::new(), &STRONG)
+    }
+
     pub fn reserve(count: usize, is_weak: bool) -> Option<Cells> {
         let source = if is_weak { &WEAK } else { &STRONG };
         let table = &mut *source.lock();

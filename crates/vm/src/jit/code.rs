@@ -36,6 +36,8 @@ pub(super) enum Details {
         assumptions: Box<[Assumption]>,
         /// A class of each loader that it names and that can die.
         mortal: Box<[Link<Class>]>,
+        /// Whether it has inlined an access to memory that another thread may close.
+        checks_scopes: bool,
         _cells: Cells,
     },
 }
@@ -68,6 +70,10 @@ impl Code {
         if let Details::Optimized { assumptions, .. } = &self.details { assumptions } else { &[] }
     }
 
+    pub fn checks_scopes(&self) -> bool {
+        matches!(self.details, Details::Optimized { checks_scopes: true, .. })
+    }
+
     fn mortal(&self) -> &[Link<Class>] {
         if let Details::Optimized { mortal, .. } = &self.details { mortal } else { &[] }
     }
@@ -79,7 +85,7 @@ impl Code {
 
     /// Gives whether it named a class of a dead loader.
     pub fn forget_dead_classes(&self) -> bool {
-        let dead = self.mortal().iter().filter(|link| link.get().is_some_and(|class| class.loader().is_dead()));
+        let dead = self.mortal().iter().filter(|link| link.get().is_some_and(|class| class.home().is_dead()));
         dead.map(|link| link.set(None)).count() != 0
     }
 

@@ -45,6 +45,23 @@ pub(super) fn address_of(frame: Frame, place: Place) -> *mut u64 {
 pub(super) fn divert_if_invalid(frame: Frame) {
     let pc = frame.pc();
     if OPTIMIZED_CODE.contains(&pc) && cache::running_at(pc).is_invalid() {
+        divert(frame);
+    }
+}
+
+/// Makes a frame read the state of memory scopes again, if its code may have kept that from before a service.
+/// After a call it reads again anyway. Its thread must be stopped.
+pub fn forget_scope_checks(frame: Frame) {
+    let pc = frame.pc();
+    if frame.is_in_service && OPTIMIZED_CODE.contains(&pc) && cache::running_at(pc).checks_scopes() {
+        divert(frame);
+    }
+}
+
+/// Makes a frame deoptimize when its callee returns, if it is optimized. Its thread must be stopped, or the caller.
+pub(crate) fn divert(frame: Frame) {
+    let pc = frame.pc();
+    if OPTIMIZED_CODE.contains(&pc) {
         // SAFETY: an optimized frame leaves the first word free, and the second is its callee's return address.
         unsafe {
             *frame.slot(ORIGINAL_PC) = pc;

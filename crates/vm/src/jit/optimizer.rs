@@ -1,5 +1,6 @@
 //! One optimizing compilation, from a body to installed code.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -12,8 +13,9 @@ use parking_lot::Mutex;
 
 use super::cells::Cells;
 use super::code::{Code, Details, OPTIMIZED};
-use super::environment::{self, Findings, Runtime};
-use super::{cache, options, registry, report, routines};
+use super::environment::{self, Assumption, Findings, Runtime};
+use super::{cache, options, precompiled, registry, report, routines};
+use crate::image::builder;
 use crate::jit_options::ExecutionMode;
 use crate::metadata::arena::Link;
 use crate::{Body, Class, Global, Java, Method, Thread, class, vm};
@@ -62,7 +64,7 @@ impl Binder for Addresses<'_> {
     }
 
     fn routine(&self, routine: Routine) -> usize {
-        routines::routine_address(routine)
+        if builder::is_building() { precompiled::routine_jump(routine) } else { routines::routine_address(routine) }
     }
 }
 
@@ -81,7 +83,7 @@ pub(super) fn check_pass_names(names: &[String]) -> Result<(), String> {
 }
 
 impl Optimizer {
-    fn new() -> Box<Optimizer> {
+    pub fn new() -> Box<Optimizer> {
         let backend = Backend::new(CpuFeatures::host());
         Box::new(Optimizer { context: Context::default(), backend, options: environment::options() })
     }
@@ -94,6 +96,22 @@ impl Optimizer {
         let findings = runtime.finish();
         let cells = Cells::reserve(findings.objects.len(), !findings.mortal.is_empty()).ok_or(Failure::NoRoom)?;
         Ok((findings, cells))
+    }
+
+    /// For an image: the code's place, its maps, and what it assumes. Every object there is fixed.
+    pub fn compile_ahead(
+        &mut self,
+        body: &'static Body,
+        has_profile: bool,
+    ) -> Option<(Range<usize>, Box<[u8]>, Vec<Assumption>)> {
+        let runtime = Runtime::new(false, has_profile).ahead_of_time(body);
+        self.context.compile(&runtime, &self.options, environment::body(body), None).ok()?;
+        let findings = runtime.finish();
+        let binder = Addresses { objects: &findings.objects, cells: &Cells::none() };
+        let compiled = self.backend.compile(&self.context.graph, Entry::Call, &binder, &vm().stubs);
+        let addresses = cache::place(OPTIMIZED, compiled.code, compiled.relocations)?;
+        body.jit.optimized_size.store(addresses.len() as u32, Relaxed);
+        Some((addresses, compiled.info.into(), findings.assumptions))
     }
 
     /// Touches no object, so that it holds off no pause.
@@ -115,14 +133,20 @@ impl Optimizer {
         }
         let mortal = findings.mortal.iter().map(|(class, _)| Link::new(Some(*class))).collect();
         cells.fill(findings.objects.iter().map(Global::handle));
-        let details = Details::Optimized { info, assumptions: findings.assumptions.into(), mortal, _cells: cells };
+        let details = Details::Optimized {
+            info,
+            assumptions: findings.assumptions.into(),
+            mortal,
+            checks_scopes: findings.checks_scopes,
+            _cells: cells,
+        };
         Ok(Code::new(body, OPTIMIZED, osr, addresses, details))
     }
 }
 
 /// Makes the youngest loader that the code names, and so the likeliest to die, the owner of its constants.
 fn hang_on_loader(thread: &Thread, findings: &Findings) -> Java<()> {
-    let youngest = findings.mortal.iter().map(|(class, _)| class.loader()).max_by_key(|loader| loader.serial);
+    let youngest = findings.mortal.iter().map(|(class, _)| class.home()).max_by_key(|loader| loader.serial);
     let Some(loader) = youngest.filter(|_| !findings.objects.is_empty()) else { return Ok(()) };
     let constants = findings.objects.iter().map(|object| Ok(object.handle()));
     loader.new_cell(thread, thread.new_array_of(class!("java/lang/Object").get(thread)?, constants)?).map(drop)

@@ -143,6 +143,12 @@ pub(super) fn guessed_wrong(body: &Body, is_news: bool) {
     }
 }
 
+/// Whether the body has left the interpreter, in this run or in those that its image was made from.
+pub(crate) fn has_been_hot(body: &Body) -> bool {
+    let versions = body.jit.versions.lock();
+    versions.baseline.is_some() || !versions.optimized.is_empty() || super::precompiled::was_compiled(body)
+}
+
 fn may_optimize(body: &Body) -> bool {
     options().highest_level() == OPTIMIZED
         && !body.jit.is_refused.load(Relaxed)

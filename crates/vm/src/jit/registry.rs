@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use super::code::{Code, OPTIMIZED};
 use super::environment::Assumption;
 use super::state::Versions;
-use super::{cache, frames, policy, report};
+use super::{cache, frames, policy, precompiled, report};
 use crate::linking::define::HIERARCHY;
 use crate::linking::unload::Doomed;
 use crate::threads::safepoint::stop_the_world;
@@ -92,6 +92,11 @@ pub(super) fn install(code: Code, generation: u32) {
 impl Registry {
     fn withdraw(&mut self, code: &Code, why: &str) -> bool {
         let mut versions = code.body.jit.versions.lock();
+        if precompiled::holds(code.addresses.start) {
+            return precompiled::withdraw(code.body, code.addresses.start)
+                .then(|| report::withdrawn(code, why))
+                .is_some();
+        }
         if !versions.holds(code) {
             return false;
         }
@@ -177,6 +182,11 @@ fn invalidate(why: &str, choose: impl FnOnce(&Registry) -> Vec<Arc<Code>>) {
     }
 }
 
+/// May be a safepoint.
+pub(super) fn invalidate_one(code: Arc<Code>, why: &str) {
+    invalidate(why, |_| vec![code]);
+}
+
 fn divert_frames() {
     all_threads().iter().flat_map(|thread| thread.frames()).for_each(frames::divert_if_invalid);
 }
@@ -188,7 +198,7 @@ pub(crate) fn replace_bodies(thread: &Thread, classes: &[&'static Class], swap: 
     stop_the_world(|| {
         GENERATION.fetch_add(1, Relaxed);
         let mut registry = REGISTRY.lock();
-        for code in registry.all.clone() {
+        for code in registry.all.clone().into_iter().chain(precompiled::all()) {
             if code.level == OPTIMIZED || classes.contains(&code.body.method().class()) {
                 code.mark_invalid();
                 registry.withdraw(&code, "a class was redefined");
@@ -233,10 +243,10 @@ pub(crate) fn forget(doomed: &Doomed) {
 fn recheck(class: &'static Class, why: &str) {
     let hierarchy = HIERARCHY.lock();
     invalidate(why, |registry| {
-        let contexts = class.ancestry().chain(class.all_interfaces());
-        let dependents = contexts.filter_map(|context| registry.dependents.get(&context.id())).flatten();
+        let contexts = || class.ancestry().chain(class.all_interfaces());
+        let dependents = contexts().filter_map(|context| registry.dependents.get(&context.id())).flatten();
         let broken = dependents.filter(|(code, index)| !code.is_invalid() && !code.assumptions()[*index].holds());
-        let doomed = broken.map(|(code, _)| code.clone()).collect();
+        let doomed = broken.map(|(code, _)| code.clone()).chain(contexts().flat_map(precompiled::broken_by)).collect();
         drop(hierarchy);
         doomed
     });

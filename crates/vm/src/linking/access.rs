@@ -4,6 +4,7 @@ use dexel_classfile::access;
 use dexel_classfile::attribute::name;
 
 use super::pool;
+use crate::image::builder;
 use crate::metadata::class::Traits;
 use crate::metadata::module::describe_places;
 use crate::{Class, Error, Java, Module, Thread, class};
@@ -20,6 +21,8 @@ pub fn can_access_class(from: &Class, target: &'static Class) -> bool {
         || from.traits.contains(Traits::ACCESSOR)
         || target.is(access::PUBLIC)
             && (!Module::is_system_ready()
+                // The builder has no module graph, but every module can use `java.base`'s `java.*`.
+                || builder::is_building() && target.module() == Module::java_base() && target.name.bytes().starts_with(b"java/")
                 || from.module().reads(target.module()) && target.package().is_exported_to(from.module()))
 }
 

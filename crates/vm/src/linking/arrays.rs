@@ -27,6 +27,10 @@ pub fn primitive_array(ty: Type) -> &'static Class {
     primitive(ty).existing_array_class().expect("made at start-up")
 }
 
+pub(crate) fn set_primitive(class: &'static Class) {
+    PRIMITIVE_CLASSES[class.ty as usize].set(Some(class));
+}
+
 pub(crate) fn define_primitives(thread: &Thread) -> Java<()> {
     let (loader, object) = (Loader::boot(), class!("java/lang/Object").get(thread)?);
     for row in &PRIMITIVES {
@@ -37,7 +41,7 @@ pub(crate) fn define_primitives(thread: &Thread) -> Java<()> {
         let blank = place.blank(Symbol::intern(row.name), access, shape, object.package(), &above);
         let class = place.write(Class { ty: row.ty, ..blank }, &[]);
         mirror::create(thread, class, MIRROR_SIZE, 0, &Definition::new(loader))?;
-        PRIMITIVE_CLASSES[row.ty as usize].set(Some(class));
+        set_primitive(class);
         if row.ty != Type::Void {
             let array = class.array_class(thread)?;
             loader.classes.lock().insert(array.name, Ptr::new(array));
@@ -58,7 +62,7 @@ impl Class {
         let interfaces = vec![class!("java/lang/Cloneable").get(thread)?, class!("java/io/Serializable").get(thread)?];
         let slots: Vec<&'static Method> = object.vtable().collect();
         let kind = if self.is_primitive() { ShapeKind::PrimitiveArray } else { ShapeKind::ReferenceArray };
-        let place = Place::reserve(self.loader(), slots.len());
+        let place = Place::reserve(self.home(), slots.len());
         let mut class = place.blank(
             Symbol::intern([b"[", &self.descriptor()[..]].concat()),
             self.access() & access::PUBLIC | access::FINAL | access::ABSTRACT,

@@ -24,9 +24,14 @@ use crate::{Class, Error, Handle, Java, Loader, Method, Module, Symbol, Thread, 
 /// Held while a class joins the hierarchy, and while compiled code checks what it assumed of it.
 pub static HIERARCHY: Mutex<()> = Mutex::new(());
 
+/// Numbers hidden classes.
+pub(crate) static HIDDEN_CLASSES: AtomicU32 = AtomicU32::new(1);
+
 #[derive(Clone, Copy)]
 pub struct Definition<'a> {
     pub loader: &'static Loader,
+    /// The loader, or an annex of it.
+    pub home: &'static Loader,
     pub protection_domain: Handle,
     pub class_data: Handle,
     /// Where the bytes came from, for `-verbose:class`.
@@ -40,6 +45,8 @@ pub struct Definition<'a> {
     pub is_from_image: bool,
     /// Whether the runtime wrote it, and so it may use whatever it names.
     pub is_spun: bool,
+    /// Whether one of the JDK's own loaders read it from a file.
+    pub is_from_file: bool,
     /// Whether another thread's definition of the same name may stand for this one.
     pub may_race: bool,
     /// Set if the bytes are the outline of a DEX class.
@@ -47,9 +54,10 @@ pub struct Definition<'a> {
 }
 
 impl Definition<'_> {
-    pub fn new(loader: &'static Loader) -> Self {
+    pub fn new(home: &'static Loader) -> Self {
         Definition {
-            loader,
+            loader: home.owner(),
+            home,
             protection_domain: Handle::NULL,
             class_data: Handle::NULL,
             source: None,
@@ -58,6 +66,7 @@ impl Definition<'_> {
             is_privileged: false,
             is_from_image: false,
             is_spun: false,
+            is_from_file: false,
             may_race: false,
             dex: None,
         }
@@ -115,7 +124,7 @@ pub fn define(
     how: &Definition,
 ) -> Java<&'static Class> {
     let loader = how.loader;
-    if loader.kind == LoaderKind::Custom && thread.defining.borrow().is_empty() {
+    if how.home.kind == LoaderKind::Custom && thread.defining.borrow().is_empty() {
         unload::make_room(thread);
     }
     let transformer = super::redefine::TRANSFORMER.get().filter(|_| !how.is_hidden && how.dex.is_none());
@@ -123,11 +132,14 @@ pub fn define(
     let how = &Definition { is_from_image: how.is_from_image && changed.is_none(), ..*how };
     let bytes = match changed.map_or(bytes, Cow::Owned) {
         Cow::Borrowed(bytes) => bytes,
-        Cow::Owned(bytes) => loader.fixed.copy(&bytes).get(),
+        Cow::Owned(bytes) => how.home.fixed.copy(&bytes).get(),
     };
     let file = parse(thread, expected, bytes, how)?;
-    let name =
-        if how.is_hidden { hidden_name(loader, expected.unwrap_or(file.name())) } else { Symbol::intern(file.name()) };
+    let name = if how.is_hidden {
+        hidden_name(how.home, expected.unwrap_or(file.name()))
+    } else {
+        Symbol::intern(file.name())
+    };
     let supertypes = load_supertypes(thread, &file, name, loader)?;
     let default_module = if Module::is_system_ready() { loader.unnamed_module() } else { Module::java_base() };
     let package = loader.package(package_of(name.bytes()), default_module);
@@ -161,10 +173,9 @@ fn throw_duplicate<T>(thread: &Thread, class: &'static Class) -> Java<T> {
 }
 
 fn hidden_name(loader: &Loader, base: &[u8]) -> Symbol {
-    static COUNT: AtomicU32 = AtomicU32::new(1);
     Symbol::unique(
         &loader.fixed,
-        &[base, format!("+0x{:016x}", COUNT.fetch_add(1, Ordering::Relaxed)).as_bytes()].concat(),
+        &[base, format!("+0x{:016x}", HIDDEN_CLASSES.fetch_add(1, Ordering::Relaxed)).as_bytes()].concat(),
     )
 }
 
@@ -214,6 +225,7 @@ fn traits_of(file: &ClassFile, methods: &[Method], parent: Option<&'static Class
     if how.is_spun {
         traits |= Traits::ACCESSOR;
     }
+    traits.set(Traits::FROM_FILE, how.is_from_file);
     traits.set(Traits::HIDDEN, how.is_hidden);
     traits.set(
         Traits::PRIVILEGED,
@@ -232,7 +244,7 @@ fn build(
     supertypes: &Supertypes,
     how: &Definition,
 ) -> (&'static Class, Vtable, Layout) {
-    let (loader, pool, parent) = (how.loader, file.pool(), supertypes.parent);
+    let (loader, pool, parent) = (how.home, file.pool(), supertypes.parent);
     let may_need_slot = |member: &dexel_classfile::Member| member.access & (access::STATIC | access::PRIVATE) == 0;
     let own_slots = if file.is_interface() { 0 } else { file.methods().filter(may_need_slot).count() };
     let place = Place::reserve(loader, parent.map_or(0, |parent| parent.vtable_length as usize) + own_slots);
@@ -316,7 +328,8 @@ impl Place {
                 access: access.into(),
             },
             name,
-            loader: Ptr::new(self.loader),
+            loader: Ptr::new(self.loader.owner()),
+            home: Ptr::new(self.loader),
             package: Ptr::new(package),
             traits: Traits::empty(),
             ty: Type::Ref,
@@ -406,7 +419,7 @@ fn join_hierarchy(thread: &Thread, class: &'static Class, vtable: &Vtable) {
 impl Class {
     /// Makes `file` the source of a class that is being built, and that its code will know as `id`.
     pub(super) fn take_file(&mut self, file: &ClassFile<'static>, dex: Option<&'static DexClass>, id: u32) {
-        let loader = self.loader();
+        let loader = self.home();
         self.source = Source {
             bytes: file.bytes,
             pool_offsets: loader.fixed.copy(&file.pool_offsets),

@@ -10,7 +10,6 @@ use dexel_classfile::access;
 use parking_lot::Mutex;
 
 use super::lookup;
-use super::unload::Doomed;
 use crate::execution::native::Binding;
 use crate::metadata::arena::Arena;
 use crate::metadata::method::source_signature;
@@ -95,7 +94,7 @@ impl Class {
         let (count, capacity) = (old.count() + 1, old.capacity());
         let collides = old.word(old.home(entry as u32) + 1).load(Ordering::Relaxed) != 0;
         if 2 * count > capacity || collides && capacity < SPARSEST * count {
-            let new = Table::new(&self.loader.changing, (2 * capacity).max(FIRST_CAPACITY));
+            let new = Table::new(&self.home.changing, (2 * capacity).max(FIRST_CAPACITY));
             old.entries().for_each(|entry| new.put(entry));
             self.header.lookup.store(new.0 as u32, Ordering::Release);
         }
@@ -103,11 +102,11 @@ impl Class {
         entry
     }
 
-    /// Erases unloaded classes and methods from the table. Only during a pause.
-    pub(super) fn forget_keys(&self, doomed: &Doomed) {
-        let table = self.table();
-        if table.entries().any(|entry| doomed.contains(entry as u32)) {
-            let kept: Vec<u64> = table.entries().filter(|&entry| !doomed.contains(entry as u32)).collect();
+    /// Erases the chosen keys and values from the table. Only while no other thread runs.
+    pub(crate) fn forget_entries(&self, is_doomed: impl Fn(u32, u32) -> bool) {
+        let (table, is_doomed) = (self.table(), |entry: u64| is_doomed(entry as u32, (entry >> 32) as u32));
+        if table.entries().any(is_doomed) {
+            let kept: Vec<u64> = table.entries().filter(|&entry| !is_doomed(entry)).collect();
             (1..=table.capacity()).for_each(|index| table.word(index).store(0, Ordering::Relaxed));
             table.word(0).fetch_and(u32::MAX.into(), Ordering::Relaxed);
             kept.into_iter().for_each(|entry| table.put(entry));
@@ -176,8 +175,7 @@ struct Failure(Error, &'static [u8]);
 /// A method that can be called in place of `like`, and throws.
 fn thrower(owner: &'static Class, like: &Method, error: Error, message: &str) -> &'static Method {
     let access = like.access & access::STATIC | access::PUBLIC | access::NATIVE | access::SYNTHETIC;
-    let method =
-        owner.loader().changing.put(Method::new(crate::Ptr::new(owner), like.name, like.descriptor, access, 0));
+    let method = owner.home().changing.put(Method::new(crate::Ptr::new(owner), like.name, like.descriptor, access, 0));
     method.bind_failure(error, message);
     method
 }
@@ -190,7 +188,7 @@ impl Method {
             let Failure(error, message) = unsafe { &*(args.data() as *const Failure) };
             thread.throw(*error, String::from_utf8_lossy(message))
         }
-        let arena = &self.class().loader().fixed;
+        let arena = &self.class().home().fixed;
         let failure = arena.put(Failure(error, arena.copy(message.as_bytes()).get()));
         self.bind(Binding { function: fail, data: std::ptr::from_ref(failure) as usize });
     }

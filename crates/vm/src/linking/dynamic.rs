@@ -186,12 +186,18 @@ fn adapter(thread: &Thread, from: &Class, link: impl FnOnce(Handle) -> Java<Hand
         return thread.throw(Error::Linkage, "the call site has no target");
     };
     method.class().initialize(thread)?;
-    Ok((method, from.loader().new_cell(thread, appendix.element(thread, 0))?))
+    if method.class().home().is_annex() {
+        from.home().new_cell(thread, member)?;
+    }
+    Ok((method, from.home().new_cell(thread, appendix.element(thread, 0))?))
 }
 
 pub(super) fn call_site(thread: &Thread, from: &'static Class, index: u32) -> Java<Target> {
     if let Some(target) = spin::link(thread, from, index) {
         return Ok(target);
+    }
+    if crate::image::builder::is_building() {
+        return thread.throw_bare(Error::UnsupportedOperation);
     }
     let arguments = bootstrap_arguments(thread, from, index)?;
     adapter(thread, from, |appendix| version::link_call_site(thread, from, index, arguments, appendix))

@@ -7,6 +7,7 @@ use dexel_classfile::attribute::name;
 use parking_lot::{Condvar, Mutex};
 
 use super::{constraints, lookup, pool, verify};
+use crate::image::builder;
 use crate::metadata::class::{Traits, state};
 use crate::metadata::loader::cell_value;
 use crate::{Class, Error, Handle, Java, Thread, Thrown, class, field};
@@ -63,6 +64,9 @@ impl Class {
 
     fn initialize_slowly(&'static self, thread: &Thread) -> Java<()> {
         self.link(thread)?;
+        if builder::is_building() && !self.needs_no_initializer(thread)? {
+            return Ok(());
+        }
         while !self.change_state(state::LINKED, state::INITIALIZING) {
             match self.state() {
                 INITIALIZED => return Ok(()),
@@ -80,6 +84,18 @@ impl Class {
         self.change_state(state::INITIALIZING, if result.is_ok() { INITIALIZED } else { state::FAILED });
         FINISHED.1.notify_all();
         result
+    }
+
+    /// Initializes the supertypes of which this is true, too.
+    fn needs_no_initializer(&'static self, thread: &Thread) -> Java<bool> {
+        let interfaces =
+            self.all_interfaces().filter(|one| !self.is_interface() && one.traits.contains(Traits::DECLARES_DEFAULTS));
+        let mut needs_none = !self.methods().iter().any(|method| method.is_class_initializer());
+        for supertype in self.superclass().into_iter().chain(interfaces) {
+            supertype.initialize(thread)?;
+            needs_none &= supertype.is_initialized();
+        }
+        Ok(needs_none)
     }
 
     fn run_initializers(&'static self, thread: &Thread) -> Java<()> {
@@ -126,7 +142,7 @@ impl Class {
             let text = format!("Exception {}{message} [in thread \"{name}\"]", exception.class().external_name());
             let error = thread.new_error(Error::ExceptionInInitializer, Some(&text))?;
             error.copy_backtrace(thread, exception);
-            self.loader().new_cell(thread, error)
+            self.home().new_cell(thread, error)
         };
         if !thread.object().is_null() {
             self.failure.store(remember().unwrap_or(0), Ordering::Release);

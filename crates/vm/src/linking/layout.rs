@@ -14,6 +14,7 @@ const INJECTED: &[(&str, &str, &str)] = &[
     ("java/lang/Class", "vmReferenceCount", "I"),
     ("java/lang/Class", "vmClass", "I"),
     ("java/lang/Class", "protectionDomain", "Ljava/lang/Object;"),
+    ("java/lang/Class", "vmAnnex", "Ljava/lang/Object;"),
     ("java/lang/Class", "signers", "Ljava/lang/Object;"),
     ("java/lang/ClassLoader", "vmLoader", "I"),
     ("java/lang/ClassLoader", "vmCells", "Ljava/lang/Object;"),

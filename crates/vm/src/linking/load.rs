@@ -5,6 +5,7 @@ use dexel_bytecode::Type;
 use super::boot_path::Found;
 use super::define::{self, Definition};
 use super::{arrays, constraints};
+use crate::image::builder;
 use crate::metadata::arena::Ptr;
 use crate::metadata::symbol::text_of;
 use crate::{Class, Error, Java, Loader, Symbol, Thread, class, field, method, vm};
@@ -21,6 +22,10 @@ impl Loader {
         match name {
             _ if name.len() > LONGEST_NAME => Ok(None),
             [b'[', ..] => self.load_array(thread, name),
+            _ if builder::is_building() => thread.scope(|| match builder::load(thread, self, name)? {
+                Some(class) => self.record(thread, class).map(Some),
+                None => Ok(None),
+            }),
             _ if self.is_boot() => thread.scope(|| self.load_from_boot_path(thread, name)),
             _ => thread.scope(|| self.ask_java(thread, name)),
         }
@@ -70,7 +75,12 @@ impl Loader {
     fn load_from_boot_path(&'static self, thread: &Thread, name: &[u8]) -> Java<Option<&'static Class>> {
         let own = || Some(Found { bytes: (vm().hooks.find_own_class)(name)?.into(), entry: Some("dexel".to_owned()) });
         let Some(found) = vm().boot_path.find(name).or_else(own) else { return Ok(None) };
-        let definition = Definition { is_from_image: found.entry.is_none(), may_race: true, ..Definition::new(self) };
+        let definition = Definition {
+            is_from_image: found.entry.is_none(),
+            is_from_file: found.entry.is_none(),
+            may_race: true,
+            ..Definition::new(self)
+        };
         let source = found.entry.as_deref();
         let class = define::define(thread, Some(name), found.bytes, &Definition { source, ..definition })?;
         if let Some(entry) = source {

@@ -20,6 +20,9 @@ static WITHOUT_MODULE: Mutex<Vec<&'static Class>> = Mutex::new(Vec::new());
 
 /// Loads the classes that making a mirror needs, then gives them theirs.
 pub(crate) fn load_first_classes(thread: &Thread) -> Java<()> {
+    if WAITING.lock().is_none() {
+        return Ok(());
+    }
     class!("java/lang/Object").get(thread)?.array_class(thread)?;
     class!("java/lang/Class").get(thread)?;
     arrays::define_primitives(thread)?;
@@ -28,6 +31,11 @@ pub(crate) fn load_first_classes(thread: &Thread) -> Java<()> {
         create(thread, class, size, references, &Definition::new(Loader::boot()))?;
     }
     Ok(())
+}
+
+/// An image has brought the first classes.
+pub(crate) fn stop_waiting() {
+    WAITING.lock().take();
 }
 
 pub(super) fn create(thread: &Thread, class: &'static Class, size: u32, references: u32, how: &Definition) -> Java<()> {
@@ -39,7 +47,7 @@ pub(super) fn create(thread: &Thread, class: &'static Class, size: u32, referenc
     mirror.set(MIRROR_REFERENCE_COUNT_OFFSET as u32, references as i32);
     mirror.set(MIRROR_CLASS_OFFSET as u32, class.id() as i32);
     class.header.mirror.store(mirror.raw().0, Ordering::Release);
-    let keeps_alive = if class.loader().kind == LoaderKind::Custom { mirror.raw() } else { Ref::NULL };
+    let keeps_alive = if class.home().kind == LoaderKind::Custom { mirror.raw() } else { Ref::NULL };
     // SAFETY: no other thread knows the class yet, and it has no instance for the collector to reach it by.
     unsafe { (class.id() as usize as *mut u8).add(KEEPS_ALIVE).cast::<Ref>().write_volatile(keeps_alive) };
 
@@ -55,12 +63,19 @@ pub(super) fn create(thread: &Thread, class: &'static Class, size: u32, referenc
     if !Module::is_system_ready() {
         WITHOUT_MODULE.lock().push(class);
     }
-    class.loader().new_cell(thread, mirror).map(drop)
+    if class.home().is_annex() {
+        mirror.set_ref(thread, field!("java/lang/Class", "vmAnnex"), class.home().object(thread));
+    }
+    if let Some(host) = how.nest_host.filter(|host| host.home().is_annex()) {
+        class.home().new_cell(thread, host.mirror())?;
+    }
+    class.home().new_cell(thread, mirror).map(drop)
 }
 
 const KEEPS_ALIVE: usize = std::mem::offset_of!(Class, header.shape.keeps_alive);
 
 pub(crate) fn set_early_modules(thread: &Thread, java_base: Handle) {
+    crate::image::adopt::set_base_module(thread, java_base);
     for class in std::mem::take(&mut *WITHOUT_MODULE.lock()) {
         class.mirror().set_ref(thread, field!("java/lang/Class", "module"), java_base);
     }

@@ -35,7 +35,7 @@ pub(super) fn failure_word(thread: &Thread, class: &Class) -> Java<u32> {
         return Err(Thrown);
     }
     let error = thread.take_exception().ok_or(Thrown)?;
-    let cell = class.loader().new_cell(thread, error)?;
+    let cell = class.home().new_cell(thread, error)?;
     let _ = thread.throw_object::<()>(error);
     Ok(cell | FAILED)
 }
@@ -133,8 +133,8 @@ pub fn cell(thread: &Thread, from: &'static Class, index: u32) -> Java<u32> {
             },
         };
         match (cell_type(from, index), object.unboxed(thread)) {
-            (Type::Ref, _) | (_, None) => from.loader().new_cell(thread, object),
-            (_, Some((_, value))) => Ok(from.loader().fixed.copy(&[value.word()]).address()),
+            (Type::Ref, _) | (_, None) => from.home().new_cell(thread, object),
+            (_, Some((_, value))) => Ok(from.home().fixed.copy(&[value.word()]).address()),
         }
     })
 }

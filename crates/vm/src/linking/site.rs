@@ -25,6 +25,9 @@ pub fn link(thread: &Thread, body: &'static Body, insn: &Insn) -> Java<u32> {
             if class.is(access::ABSTRACT | access::INTERFACE) {
                 return thread.throw(Error::Instantiation, class.external_name());
             }
+            if class.name.is("java/lang/Class") {
+                return thread.throw(Error::IllegalAccess, class.external_name());
+            }
             (class.id(), Some(class))
         }
         Op::NewArray if insn.ty != Type::Ref => (arrays::primitive_array(insn.ty).id(), None),
@@ -35,9 +38,9 @@ pub fn link(thread: &Thread, body: &'static Body, insn: &Insn) -> Java<u32> {
             resolve::check_static(thread, callee, insn.op == Op::InvokeStatic)?;
             if from.is_from_dex() {
                 let named = pool::class(thread, from, from.pool().member_class(index).into())?;
-                if !suits_dex_call(insn.op, named, callee) {
-                    let message = format!("Method '{callee}' cannot be called with {}", insn.op.name());
-                    return thread.throw(Error::IncompatibleClassChange, message);
+                if let Some(error) = dex_call_error(insn.op, from, named, callee) {
+                    let (op, from) = (insn.op.name(), from.external_name());
+                    return thread.throw(error, format!("Method '{callee}' cannot be called with {op} from {from}"));
                 }
             }
             if matches!(insn.op, Op::InvokeDirect | Op::InvokeSuper) {
@@ -58,11 +61,13 @@ pub fn link(thread: &Thread, body: &'static Body, insn: &Insn) -> Java<u32> {
 }
 
 /// The rules of DEX that the constants of an outline cannot express.
-pub fn suits_dex_call(op: Op, named: &Class, callee: &Method) -> bool {
+pub fn dex_call_error(op: Op, from: &'static Class, named: &'static Class, callee: &Method) -> Option<Error> {
     match op {
-        Op::InvokeVirtual => !named.is_interface(),
-        Op::InvokeDirect => !callee.is_virtual(),
-        _ => true,
+        Op::InvokeVirtual if named.is_interface() => Some(Error::IncompatibleClassChange),
+        Op::InvokeDirect if callee.is_virtual() => Some(Error::IncompatibleClassChange),
+        Op::InvokeSuper if !from.is_subtype_of(named) && named.is_interface() => Some(Error::IncompatibleClassChange),
+        Op::InvokeSuper if !from.is_subtype_of(named) => Some(Error::NoSuchMethod),
+        _ => None,
     }
 }
 

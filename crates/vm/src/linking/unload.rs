@@ -52,18 +52,22 @@ pub(super) fn make_room(thread: &Thread) {
     if must_collect {
         vm().heap.collect(Cause::Background);
     }
-    let dead = std::mem::take(&mut *DEAD.lock());
-    if !dead.is_empty() {
-        free(thread, dead);
+    if !DEAD.lock().is_empty() {
+        free(thread);
     }
     if must_collect {
         NEXT_COLLECTION_AT.store(FIRST_COLLECTION_AT.max(2 * arena::used_bytes()), Relaxed);
     }
 }
 
-fn free(thread: &Thread, dead: Vec<&'static Loader>) {
+fn free(thread: &Thread) {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _only = thread.blocking(|| ONE_AT_A_TIME.lock());
+    // Taken only now, so that no loader is freed before one that died earlier and names its classes.
+    let dead = std::mem::take(&mut *DEAD.lock());
+    if dead.is_empty() {
+        return;
+    }
     let mut ranges: Vec<_> = dead.iter().flat_map(|loader| loader.changing.ranges()).collect();
     ranges.sort_by_key(|range| range.start);
     let doomed = Doomed(ranges);

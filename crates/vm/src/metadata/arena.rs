@@ -151,6 +151,16 @@ pub fn used_bytes() -> usize {
     FIXED.lock().used + CHANGING.lock().used
 }
 
+/// The fixed and the changing addresses that have ever been handed out.
+pub(crate) fn used_ranges() -> [Range<usize>; 2] {
+    [FIXED_METADATA.start..FIXED.lock().unused.start, CHANGING_METADATA.start..CHANGING.lock().unused.start]
+}
+
+/// Leaves what is below these addresses to an image.
+pub(crate) fn skip_to(fixed: usize, changing: usize) {
+    (FIXED.lock().unused.start, CHANGING.lock().unused.start) = (fixed, changing);
+}
+
 #[derive(Default)]
 struct Chunks {
     room: Range<usize>,

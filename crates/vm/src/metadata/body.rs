@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
 
 use dexel_abi::metadata::{BodyHeader, LinkSite, TypeSite};
 use dexel_bytecode::{ClassDecoder, Code, CodeBuf, DecodeOptions, DexDecoder, Handler, Insn, Op, ReferenceMaps, Type};
@@ -64,7 +64,7 @@ impl Body {
                 units += size as usize;
             }
         }
-        let loader = method.class().loader();
+        let loader = method.class().home();
         let (insns, extra) = (loader.fixed.copy(&buffer.insns), loader.fixed.copy(&buffer.extra));
         let (registers_below, frame_size) = frame_layout(&buffer.code());
         let (call_budget, loop_budget) = jit::first_budgets();
@@ -137,6 +137,24 @@ impl Body {
     pub fn link_site(&self, insn: &Insn) -> &'static LinkSite {
         // SAFETY: the address is in this body's zeroed sites, and any eight bytes are a valid `LinkSite`.
         unsafe { &*(self.site_address(insn) as *const LinkSite) }
+    }
+
+    /// Every word of an instruction's site.
+    pub(crate) fn site_words(&self, insn: &Insn) -> &'static [AtomicU32] {
+        // SAFETY: the site has this many words.
+        unsafe {
+            std::slice::from_raw_parts(
+                self.site_address(insn) as *const AtomicU32,
+                2 * site_units(&self.code(), insn) as usize,
+            )
+        }
+    }
+
+    /// Drops what the compilers kept, which points into this process. No other thread may run.
+    pub(crate) fn reset_for_image(&self) {
+        let state = self.id() as usize + std::mem::offset_of!(Body, jit);
+        // SAFETY: that is this body's state, and nothing else is using it.
+        unsafe { *(state as *mut jit::BodyState) = jit::BodyState::default() };
     }
 
     /// Erases unloaded classes from the profile.

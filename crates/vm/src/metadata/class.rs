@@ -36,6 +36,8 @@ bitflags! {
         const NEEDS_VERIFYING = 16;
         /// Its annotations speak to the VM.
         const PRIVILEGED = 32;
+        /// One of the JDK's own loaders read it from a file, so it holds nothing of the program's data.
+        const FROM_FILE = 64;
     }
 }
 
@@ -56,6 +58,7 @@ pub struct Class {
     /// In internal form. A hidden class has `+` and a number after the name in its class file.
     pub name: Symbol,
     pub(crate) loader: Ptr<Loader>,
+    pub(crate) home: Ptr<Loader>,
     pub(crate) package: Ptr<Package>,
     pub traits: Traits,
     /// What a variable of this class holds.
@@ -121,6 +124,11 @@ impl Class {
 
     pub fn loader(&self) -> &'static Loader {
         self.loader.get()
+    }
+
+    /// What holds the class's memory and cells, and dies with it: its loader, or an annex of that.
+    pub fn home(&self) -> &'static Loader {
+        self.home.get()
     }
 
     pub fn package(&self) -> &'static Package {

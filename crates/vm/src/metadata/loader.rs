@@ -1,4 +1,6 @@
 //! A class loader: the classes that it knows, their packages, and the memory that they live in.
+//!
+//! A hidden class that may die before its loader lives in an *annex*: a `Loader` that gives only memory and cells.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -10,10 +12,14 @@ use parking_lot::Mutex;
 
 use super::arena::{Arena, Link, Ptr, address_of};
 use super::module::{Module, Package};
+use crate::image::adopt;
 use crate::{Body, Class, Global, Handle, Java, Symbol, Thread, Weak, field};
 
 const FIRST_CELLS: usize = 12;
 const MOST_CELLS: usize = 1020;
+/// The elements of an annex's object: its chain of cells, and the `ClassLoader` that it belongs to.
+const ANNEX_CELLS: usize = 0;
+const ANNEX_OWNER: usize = 1;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LoaderKind {
@@ -35,7 +41,9 @@ pub struct Loader {
     pub original_files: Mutex<HashMap<Symbol, Vec<u8>>>,
     pub(crate) dex_classes: Mutex<Vec<Arc<DexClass>>>,
     /// None for the boot loader.
-    object: Option<Weak>,
+    object: OnceLock<Weak>,
+    /// Set for an annex.
+    owner: Link<Loader>,
     /// Every class that this loader has defined or been the initiating loader of.
     pub(crate) classes: Mutex<HashMap<Symbol, Ptr<Class>>>,
     packages: Mutex<HashMap<Symbol, &'static Package>>,
@@ -65,18 +73,18 @@ impl PartialEq for Loader {
 }
 
 impl Loader {
-    fn new(kind: LoaderKind, object: Option<Weak>) -> &'static Loader {
+    /// A loader that knows no class.
+    fn blank(kind: LoaderKind, changing: Arena) -> Loader {
         static MADE: AtomicU64 = AtomicU64::new(0);
-        let changing = Arena::changing();
-        let place = changing.zeroed(size_of::<Loader>()) as *mut Loader;
-        let loader = Loader {
+        Loader {
             kind,
             serial: MADE.fetch_add(1, Ordering::Relaxed),
             made: Mutex::default(),
             bodies: Mutex::default(),
             dex_classes: Mutex::default(),
             original_files: Mutex::default(),
-            object,
+            object: OnceLock::new(),
+            owner: Link::none(),
             classes: Mutex::default(),
             packages: Mutex::default(),
             modules: Mutex::default(),
@@ -84,7 +92,13 @@ impl Loader {
             cells: Mutex::default(),
             fixed: Arena::fixed(),
             changing,
-        };
+        }
+    }
+
+    pub(crate) fn without_object(kind: LoaderKind) -> &'static Loader {
+        let changing = Arena::changing();
+        let place = changing.zeroed(size_of::<Loader>()) as *mut Loader;
+        let loader = Loader::blank(kind, changing);
         // SAFETY: the place is fresh, aligned and large enough. The loader lives in its own arena until `free`.
         let loader = unsafe {
             place.write(loader);
@@ -94,9 +108,20 @@ impl Loader {
         loader
     }
 
+    /// Empties a loader of an image, whose tables pointed into the process that built it.
+    ///
+    /// # Safety
+    /// Nothing may be using the loader.
+    pub(crate) unsafe fn renew(loader: Ptr<Loader>) {
+        let blank = Loader::blank(loader.kind, Arena::changing());
+        blank.unnamed_module.set(Some(loader.unnamed_module()));
+        // SAFETY: the caller vouches for it, and the old contents own nothing in this process.
+        unsafe { (address_of(loader.get()) as usize as *mut Loader).write(blank) };
+    }
+
     pub fn boot() -> &'static Loader {
         static BOOT: OnceLock<&'static Loader> = OnceLock::new();
-        BOOT.get_or_init(|| Loader::new(LoaderKind::Boot, None))
+        BOOT.get_or_init(|| adopt::loader(LoaderKind::Boot).unwrap_or_else(|| Loader::without_object(LoaderKind::Boot)))
     }
 
     /// The loader for a `ClassLoader` object or null.
@@ -115,13 +140,35 @@ impl Loader {
                     b"jdk/internal/loader/ClassLoaders$AppClassLoader" => LoaderKind::Application,
                     _ => LoaderKind::Custom,
                 };
-                let loader = Loader::new(kind, Some(Weak::new(object)));
+                let waiting = adopt::loader(kind).filter(|loader| loader.object.get().is_none());
+                let loader = waiting.unwrap_or_else(|| Loader::without_object(kind));
+                loader.object.get_or_init(|| Weak::new(object));
                 loaders.push(loader);
                 object.set_volatile(slot, address_of(loader) as i32);
             }
         }
         // SAFETY: the hidden field holds the address stored above.
         unsafe { &*(object.get::<i32>(slot) as usize as *const Loader) }
+    }
+
+    /// A new annex. It lasts for the caller's scope of handles, and then for as long as a class in it.
+    pub fn new_annex(&'static self, thread: &Thread) -> Java<&'static Loader> {
+        let object = thread.new_array(crate::class!("java/lang/Object").get(thread)?.array_class(thread)?, 2)?;
+        object.set_element(thread, ANNEX_OWNER, self.object(thread));
+        let annex = Loader::without_object(LoaderKind::Custom);
+        annex.object.get_or_init(|| Weak::new(object));
+        annex.owner.set(Some(self));
+        LOADERS.lock().push(annex);
+        Ok(annex)
+    }
+
+    pub fn is_annex(&self) -> bool {
+        self.owner.get().is_some()
+    }
+
+    /// The loader that an annex belongs to, or this one.
+    pub fn owner(&'static self) -> &'static Loader {
+        self.owner.get().unwrap_or(self)
     }
 
     /// The boot loader, then all others.
@@ -131,7 +178,7 @@ impl Loader {
 
     /// Whether its `ClassLoader` has been collected. Only a running thread gets an answer that lasts.
     pub fn is_dead(&self) -> bool {
-        self.object.as_ref().is_some_and(Weak::is_cleared)
+        self.object.get().is_some_and(Weak::is_cleared)
     }
 
     pub(crate) fn take_dead() -> Vec<&'static Loader> {
@@ -170,7 +217,7 @@ impl Loader {
 
     /// The `ClassLoader`, or null for the boot loader.
     pub fn object(&self, thread: &Thread) -> Handle {
-        self.object.as_ref().map_or(Handle::NULL, |object| object.get(thread))
+        self.object.get().map_or(Handle::NULL, |object| object.get(thread))
     }
 
     /// How error messages name it.
@@ -201,7 +248,15 @@ impl Loader {
 
     /// A package that has a module or a class. Names are in internal form.
     pub fn find_package(&self, name: &[u8]) -> Option<&'static Package> {
-        self.packages.lock().get(&Symbol::find(name)?).copied()
+        self.package_named(Symbol::find(name)?)
+    }
+
+    pub(crate) fn package_named(&self, name: Symbol) -> Option<&'static Package> {
+        self.packages.lock().get(&name).copied()
+    }
+
+    pub(crate) fn add_packages(&self, packages: impl Iterator<Item = &'static Package>) {
+        self.packages.lock().extend(packages.map(|package| (package.name, package)));
     }
 
     pub fn packages(&self) -> Vec<&'static Package> {
@@ -232,7 +287,9 @@ impl Loader {
             if cells.used == cells.capacity {
                 chunk.set_element(thread, 0, thread.handle(cells.chunk));
                 let root = (self.kind != LoaderKind::Custom).then(|| Global::new(chunk));
-                if root.is_none() {
+                if self.is_annex() {
+                    self.object(thread).set_element(thread, ANNEX_CELLS, chunk);
+                } else if root.is_none() {
                     self.object(thread).set_ref(thread, field!("java/lang/ClassLoader", "vmCells"), chunk);
                 }
                 *cells = Cells { chunk: chunk.raw(), used: 1, capacity, _root: root };

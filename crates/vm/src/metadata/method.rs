@@ -75,7 +75,7 @@ impl Method {
         let name = Symbol::intern([self.name.bytes(), b"$original"].concat());
         let copy = Method::new(self.class, name, self.descriptor, self.access, self.member_offset);
         copy.set_hints(Hints::HIDDEN);
-        self.class().loader().changing.put(copy)
+        self.class().home().changing.put(copy)
     }
 
     /// The method at an address taken from a frame, a link or [`Method::id`].

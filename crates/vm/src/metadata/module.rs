@@ -7,6 +7,7 @@ use hashbrown::HashSet;
 use parking_lot::Mutex;
 
 use super::arena::{Link, Ptr, address_of};
+use crate::image::{adopt, builder};
 use crate::linking::unload::Doomed;
 use crate::metadata::loader::cell_value;
 use crate::{Class, Error, Handle, Java, Loader, Symbol, Thread, field, linking};
@@ -71,7 +72,7 @@ pub struct ModuleDescription<'a> {
 }
 
 impl Module {
-    pub(super) fn create(loader: &'static Loader, name: Option<Symbol>) -> &'static Module {
+    pub(crate) fn create(loader: &'static Loader, name: Option<Symbol>) -> &'static Module {
         let (definition, reads_all_unnamed) = Default::default();
         loader.changing.put(Module { name, loader: Ptr::new(loader), definition, reads_all_unnamed })
     }
@@ -87,7 +88,11 @@ impl Module {
 
     /// Whether the module system has started.
     pub fn is_system_ready() -> bool {
-        Module::java_base().definition.get().is_some()
+        Module::java_base().definition.get().is_some() || builder::is_building()
+    }
+
+    pub(crate) fn set_java_base(module: &'static Module) {
+        JAVA_BASE.set(Some(module));
     }
 
     /// The module for a `java.lang.Module`.
@@ -106,7 +111,13 @@ impl Module {
         if loader.modules.lock().iter().any(|module| module.name == Some(name)) {
             return thread.throw(Error::IllegalState, format!("Module {name} is already defined"));
         }
-        let module = if is_base { Module::java_base() } else { Module::create(loader, Some(name)) };
+        let is_the_jdks = description.location.is_some_and(|location| location.bytes().starts_with(b"jrt:"));
+        let known = if is_base {
+            Some(Module::java_base())
+        } else {
+            is_the_jdks.then(|| adopt::claim_module(loader, name)).flatten()
+        };
+        let module = known.unwrap_or_else(|| Module::create(loader, Some(name)));
         for package in description.packages.iter().filter_map(|name| loader.find_package(name)) {
             let place = match package.module().name {
                 _ if package.module() == module => continue,

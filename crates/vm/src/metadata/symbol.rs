@@ -31,6 +31,9 @@ impl Symbol {
     pub fn intern(text: impl AsRef<[u8]>) -> Symbol {
         let bytes = text.as_ref();
         let hash = hash_of(bytes);
+        if let Some(symbol) = Symbol::in_image(hash, bytes) {
+            return symbol;
+        }
         let mut table = TABLE.lock();
         let entry = table.entry(spread(hash), |known| known.bytes() == bytes, |known| spread(known.header()[0]));
         *entry.or_insert_with(|| Symbol::store(&STORAGE, hash, bytes)).get()
@@ -39,7 +42,18 @@ impl Symbol {
     /// The symbol if there is one. No member, and no class but a hidden one, has a name that is not interned.
     pub fn find(text: impl AsRef<[u8]>) -> Option<Symbol> {
         let bytes = text.as_ref();
-        TABLE.lock().find(spread(hash_of(bytes)), |known| known.bytes() == bytes).copied()
+        let hash = hash_of(bytes);
+        Symbol::in_image(hash, bytes)
+            .or_else(|| TABLE.lock().find(spread(hash), |known| known.bytes() == bytes).copied())
+    }
+
+    #[inline]
+    fn in_image(hash: u32, bytes: &[u8]) -> Option<Symbol> {
+        crate::image::tables::mapped()?.symbols.matches(hash).map(Symbol).find(|known| known.bytes() == bytes)
+    }
+
+    pub(crate) fn all_with_hashes() -> Vec<(u32, u32)> {
+        TABLE.lock().iter().map(|symbol| (symbol.header()[0], symbol.0)).collect()
     }
 
     /// A name that nothing will look up, and that is freed with `arena`.

@@ -5,6 +5,7 @@ use dexel_bytecode::Type;
 use dexel_heap::Placement;
 
 use super::access::Primitive;
+use crate::image::builder;
 use crate::linking::arrays;
 use crate::metadata::class::{PRIMITIVES, Traits};
 use crate::{Class, Error, Handle, Java, KnownClass, Thread, Value, class, method, vm};
@@ -44,6 +45,9 @@ impl Thread {
     }
 
     fn allocate_slowly(&self, class: &Class, size: usize, length: u32, placement: Placement) -> Java<Handle> {
+        if builder::is_building() {
+            return Ok(self.handle(builder::allocate(class, size, length)));
+        }
         match vm().heap.allocate(&self.header.heap, class.id(), size, length, placement) {
             Some(reference) => Ok(self.handle(reference)),
             None => self.throw_out_of_memory(),

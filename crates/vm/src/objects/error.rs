@@ -45,6 +45,7 @@ errors! {
     InstantiationException = "java/lang/InstantiationException",
     Internal = "java/lang/InternalError",
     Interrupted = "java/lang/InterruptedException",
+    Io = "java/io/IOException",
     Linkage = "java/lang/LinkageError",
     NegativeArraySize = "java/lang/NegativeArraySizeException",
     NoClassDefFound = "java/lang/NoClassDefFoundError",
@@ -118,6 +119,10 @@ impl Thread {
 
     pub fn new_error(&self, error: Error, message: Option<&str>) -> Java<Handle> {
         self.take_exception();
+        if crate::image::builder::is_building() {
+            // No constructor can run, and the builder only needs to know that something failed.
+            return self.throw_object(crate::class!("java/lang/Object").get(self)?.mirror());
+        }
         if self.header.carrier.get().is_null() {
             os::fatal(&format!("the JDK failed to start: {error:?}: {}", message.unwrap_or_default()));
         }
@@ -175,6 +180,7 @@ impl Thread {
     /// Throws without allocating.
     #[cold]
     pub fn throw_out_of_memory<T>(&self) -> Java<T> {
+        crate::heap_dump::write_for_full_heap();
         if vm().options.exit_on_out_of_memory {
             println!("Terminating due to java.lang.OutOfMemoryError: Java heap space");
             os::exit(3);

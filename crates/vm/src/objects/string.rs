@@ -80,8 +80,13 @@ fn hash_of(bytes: &[u8]) -> u64 {
 impl Interned {
     fn find(&self, coder: i8, bytes: &[u8]) -> Option<Ref> {
         let string = |index: u32| &self.slots[index as usize].0;
-        let is_equal = |&index: &u32| Handle::of_slot(string(index)).with_content(|c, b| c == coder && b == bytes);
-        self.by_content.find(hash_of(bytes), is_equal).map(|&index| *string(index))
+        let has_content = |string: &Ref| Handle::of_slot(string).with_content(|c, b| c == coder && b == bytes);
+        let hash = hash_of(bytes);
+        let mut in_image =
+            crate::image::tables::mapped().into_iter().flat_map(|image| image.strings.matches(hash as u32)).map(Ref);
+        in_image
+            .find(has_content)
+            .or_else(|| self.by_content.find(hash, |&index| has_content(string(index))).map(|&index| *string(index)))
     }
 
     fn add(&mut self, string: Ref, hash: u64) -> Ref {
@@ -94,6 +99,10 @@ impl Interned {
         self.young.push(index);
         string
     }
+}
+
+pub(crate) fn all_with_hashes() -> Vec<(u32, u32)> {
+    INTERNED.lock().slots.iter().map(|&(string, hash)| (hash as u32, string.0)).collect()
 }
 
 pub(crate) fn sweep(young_only: bool, survivor: &mut dyn FnMut(Ref) -> Option<Ref>) {

@@ -9,6 +9,7 @@ use crate::statistics::{LIVE_THREADS, PEAK_THREADS, STARTED_THREADS};
 use crate::{Error, Handle, Java, Thread, field, method, os, version, vm};
 
 const SMALLEST_STACK: usize = 64 << 10;
+const EXIT_ATTEMPTS: usize = 3;
 
 /// The values of `Thread.threadStatus`, which are JVMTI's thread state bits.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -31,7 +32,9 @@ extern "C" fn run_started(thread: *mut c_void) -> *mut c_void {
     // SAFETY: `start_thread` passed a record, and records are never freed.
     let thread = unsafe { &*thread.cast::<Thread>() };
     thread.bind_os_thread(|| {});
-    let _ = method!("java/lang/Thread", "run", "()V").call_virtual(thread, &[thread.object().into()]);
+    if !thread.is_stillborn() {
+        let _ = method!("java/lang/Thread", "run", "()V").call_virtual(thread, &[thread.object().into()]);
+    }
     thread.end();
     std::ptr::null_mut()
 }
@@ -134,7 +137,12 @@ impl Thread {
                 eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
             }
         }
-        let _ = method!("java/lang/Thread", "exit", "()V").call(self, &[object.into()]);
+        // `Thread.stop` may cut it short, and the thread must still leave its group.
+        let exit = method!("java/lang/Thread", "exit", "()V");
+        let _ = (0..EXIT_ATTEMPTS).any(|_| {
+            self.take_exception();
+            exit.call(self, &[object.into()]).is_ok()
+        });
         for locked in self.jni_monitors.take() {
             let _ = self.monitor_exit(locked.handle());
         }

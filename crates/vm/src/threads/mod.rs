@@ -1,6 +1,7 @@
 //! Threads, and how they stop, wait and lock.
 
 pub mod continuation;
+mod control;
 mod event;
 mod frozen;
 pub mod java_thread;

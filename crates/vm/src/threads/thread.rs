@@ -38,6 +38,9 @@ pub struct Thread {
     pub(crate) usual_limit: AtomicUsize,
     /// Set from a bus error until its exception is thrown.
     pub(crate) has_failed_access: AtomicBool,
+    /// What `Thread.stop` has asked it to throw.
+    pub(super) stop_with: Cell<Ref>,
+    pub(super) suspended: AtomicU32,
     pub(crate) park_event: Event,
     /// Ends `Object.wait` and `Thread.sleep`.
     pub(crate) wake_event: Event,
@@ -119,6 +122,8 @@ impl Thread {
             pending: Cell::default(),
             usual_limit: AtomicUsize::new(0),
             has_failed_access: AtomicBool::new(false),
+            stop_with: Cell::default(),
+            suspended: AtomicU32::new(0),
             park_event: Event::default(),
             wake_event: Event::default(),
             notified: AtomicBool::new(false),
@@ -167,7 +172,7 @@ impl Thread {
         CURRENT.set(Some(self));
         safepoint::between_pauses(|| {
             self.usual_limit.store(limit, Ordering::Relaxed);
-            self.header.stack_limit.store(limit, Ordering::Relaxed);
+            self.header.stack_limit.store(self.resting_limit(), Ordering::Relaxed);
             // SAFETY: `pthread_self` has no preconditions.
             self.os_thread.set(unsafe { libc::pthread_self() });
             between_pauses();
@@ -179,9 +184,10 @@ impl Thread {
         self.handles.clear();
         self.jni_frames.take();
         self.has_failed_access.store(false, Ordering::Relaxed);
+        self.suspended.store(0, Ordering::Relaxed);
         self.blocks.clear();
         self.waits.clear();
-        for root in [&self.pending, &self.scoped_values, &self.header.current, &self.header.carrier] {
+        for root in [&self.pending, &self.stop_with, &self.scoped_values, &self.header.current, &self.header.carrier] {
             root.set(Ref::NULL);
         }
         self.enter_safe_state();
@@ -249,7 +255,14 @@ impl Thread {
 
     pub(crate) fn visit_own_roots(&self, visit: &mut dyn FnMut(&mut Ref)) {
         self.handles.visit(visit);
-        for root in [&self.pending, &self.blocked_on, &self.scoped_values, &self.header.current, &self.header.carrier] {
+        for root in [
+            &self.pending,
+            &self.stop_with,
+            &self.blocked_on,
+            &self.scoped_values,
+            &self.header.current,
+            &self.header.carrier,
+        ] {
             let mut reference = root.get();
             if !reference.is_null() {
                 visit(&mut reference);

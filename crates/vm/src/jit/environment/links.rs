@@ -30,6 +30,12 @@ pub(super) fn stored(body: &'static Body, insn: &Insn) -> Option<Link> {
     })
 }
 
+/// Whether the constant that an instruction names has been resolved.
+pub(super) fn is_resolved(body: &Body, index: u32) -> bool {
+    let insn = &body.code().insns[index as usize];
+    insn.pool_kind().is_some() && pool::peek(body.method().class(), insn.c).is_some()
+}
+
 /// The link that an instruction is sure to get, with no error and no class loaded.
 pub(super) fn predicted(body: &'static Body, insn: &Insn) -> Option<Link> {
     let (from, index) = (body.method().class(), insn.c);
@@ -41,7 +47,9 @@ pub(super) fn predicted(body: &'static Body, insn: &Insn) -> Option<Link> {
             let is_allowed = matches!(insn.op, Op::GetField | Op::GetStatic) || site::may_write(body.method(), field);
             (is_right_kind && is_allowed).then(|| field.id())?
         }
-        Op::New => class(from, index).filter(|class| !class.is(flags::ABSTRACT | flags::INTERFACE))?.id(),
+        Op::New => class(from, index)
+            .filter(|class| !class.is(flags::ABSTRACT | flags::INTERFACE) && !class.name.is("java/lang/Class"))?
+            .id(),
         Op::NewArray if insn.ty != Type::Ref => arrays::primitive_array(insn.ty).id(),
         Op::NewArray => class(from, index)?.existing_array_class()?.id(),
         Op::NewMultiArray | Op::CheckCast | Op::InstanceOf => class(from, index)?.id(),
@@ -49,7 +57,8 @@ pub(super) fn predicted(body: &'static Body, insn: &Insn) -> Option<Link> {
         op if op.is_invoke() => {
             let callee = method(from, index).filter(|callee| callee.is_static() == (op == Op::InvokeStatic))?;
             if from.is_from_dex()
-                && !site::suits_dex_call(op, class(from, from.pool().member_class(index).into())?, callee)
+                && site::dex_call_error(op, from, class(from, from.pool().member_class(index).into())?, callee)
+                    .is_some()
             {
                 return None;
             }
@@ -67,7 +76,8 @@ pub(super) fn predicted(body: &'static Body, insn: &Insn) -> Option<Link> {
 
 /// The class that a name means in code of `from`, if that is settled.
 pub(super) fn loaded(from: &'static Class, name: &[u8]) -> Option<&'static Class> {
-    from.loader().peek(name).or_else(|| is_of_the_platform(name).then(|| Loader::boot().peek(name))?)
+    let class = from.loader().peek(name).or_else(|| is_of_the_platform(name).then(|| Loader::boot().peek(name))?);
+    class.inspect(|&class| crate::jit::precompiled::note_named(class))
 }
 
 /// Whether only the JDK can define the classes that a name or descriptor mentions.

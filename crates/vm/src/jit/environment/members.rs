@@ -91,6 +91,13 @@ fn constancy(field: &Field) -> Constancy {
     }
 }
 
+pub(super) fn clear_memo() {
+    MEMO.with_borrow_mut(|memo| {
+        memo.fields.clear();
+        memo.classes.clear();
+    });
+}
+
 /// Empties this thread's memo if addresses in it may have been reused.
 pub(super) fn refresh_memo() {
     let unloadings = crate::jit::registry::UNLOADINGS.load(std::sync::atomic::Ordering::SeqCst);

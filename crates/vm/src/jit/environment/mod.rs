@@ -20,6 +20,8 @@ pub use assumptions::Assumption;
 pub use objects::shared_box;
 pub use profile::Failures;
 
+use super::precompiled;
+use crate::image::{builder, tables};
 use crate::linking::{arrays, dynamic};
 use crate::metadata::class::Traits;
 use crate::{Body, Class, Field, Global, Handle, Hints, Method, class, field, vm};
@@ -55,6 +57,7 @@ pub struct Findings {
     pub assumptions: Vec<Assumption>,
     /// A class of each loader that the code names and that can die, kept alive meanwhile.
     pub mortal: Vec<(&'static Class, Global)>,
+    pub checks_scopes: bool,
 }
 
 /// The environment of one compilation.
@@ -63,9 +66,12 @@ pub struct Runtime {
     eager: bool,
     /// Whether to leave out what the profile has not seen.
     prunes: bool,
+    /// A class whose initialization has begun, in this thread if it has not ended, whenever the code runs.
+    entered: ClassId,
     objects: RefCell<objects::Objects>,
     assumptions: RefCell<Vec<Assumption>>,
     mortal: RefCell<Vec<(&'static Class, Global)>>,
+    checks_scopes: std::cell::Cell<bool>,
 }
 
 impl Runtime {
@@ -74,9 +80,23 @@ impl Runtime {
         Runtime {
             eager: eager || !prunes,
             prunes,
+            entered: NO_CLASS,
             objects: RefCell::default(),
             assumptions: RefCell::default(),
             mortal: RefCell::default(),
+            checks_scopes: false.into(),
+        }
+    }
+
+    /// For an image's code, which is made before any initializer has run.
+    pub fn ahead_of_time(self, root: &'static Body) -> Runtime {
+        members::clear_memo();
+        let method = root.method();
+        self.may_name(method.class());
+        // Whoever calls one of these has checked the class.
+        Runtime {
+            entered: if method.is_static() || method.is_constructor() { method.class().id() } else { NO_CLASS },
+            ..self
         }
     }
 
@@ -85,6 +105,7 @@ impl Runtime {
             objects: self.objects.into_inner().into_roots(),
             assumptions: self.assumptions.into_inner(),
             mortal: self.mortal.into_inner(),
+            checks_scopes: self.checks_scopes.get(),
         }
     }
 
@@ -101,6 +122,8 @@ impl Runtime {
         self.eager
             || body.jit.failures.contains(site.insn, Reason::Unlinked)
             || body.method().hints().intersects(Hints::FORCE_INLINE | Hints::LAMBDA_FORM)
+            // An image leaves unlinked the instructions that need a class initialized.
+            || (builder::is_building() || tables::mapped().is_some()) && links::is_resolved(body, site.insn)
     }
 
     /// The instruction's link, or what it would be.
@@ -112,7 +135,8 @@ impl Runtime {
 
 impl ir::Environment for Runtime {
     fn field(&self, site: Site, insn: &Insn) -> Option<ir::Field> {
-        self.link(site, insn).map(|link| members::field(Field::from_id(link.target)).described)
+        let field = members::field(Field::from_id(self.link(site, insn)?.target)).described;
+        Some(if field.uninitialized == self.entered { ir::Field { uninitialized: NO_CLASS, ..field } } else { field })
     }
 
     fn static_value(&self, field: &ir::Field) -> Option<Constant> {
@@ -133,7 +157,11 @@ impl ir::Environment for Runtime {
         let takes_appendix =
             || method.header.argument_count as usize > Body::from_id(site.body).code().counted(insn.b).0;
         let appendix = (link.appendix != 0 && takes_appendix()).then(|| self.cell(link.appendix, Type::Ref));
-        let uninitialized = if method.class().is_initialized() { NO_CLASS } else { method.class().id() };
+        let uninitialized = if method.class().is_initialized() || method.class().id() == self.entered {
+            NO_CLASS
+        } else {
+            method.class().id()
+        };
         Some(ir::Callee { method: method.id(), appendix, uninitialized })
     }
 
@@ -152,9 +180,14 @@ impl ir::Environment for Runtime {
 
     fn body(&self, method: MethodId) -> Option<ir::Body<'_>> {
         let method = Some(Method::from_id(method)).filter(|method| self.may_name(method.class()))?;
+        self.checks_scopes.update(|checks| checks || method.hints().contains(Hints::SCOPED));
         let may_decode = self.eager || method.hints().contains(Hints::FORCE_INLINE);
         let is_verified = method.class().state() != crate::metadata::class::state::LOADED;
-        method.body().or_else(|| (may_decode && is_verified).then(|| method.decoded_body().ok())?).map(body)
+        method
+            .body()
+            .or_else(|| (may_decode && is_verified).then(|| method.decoded_body().ok())?)
+            .filter(|body| precompiled::may_inline(body))
+            .map(body)
     }
 
     fn declared_class(&self, method: MethodId, argument: Option<u32>) -> ClassId {

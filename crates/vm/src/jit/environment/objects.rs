@@ -93,11 +93,12 @@ pub fn shared_box(thread: &Thread, class: &Class, word: u64) -> Option<Handle> {
 impl Runtime {
     /// Whether the class's loader is alive. If so, it stays alive until the code is installed.
     pub fn may_name(&self, class: &'static Class) -> bool {
+        crate::jit::precompiled::note_named(class);
         let mut mortal = self.mortal.borrow_mut();
         class.header.shape.keeps_alive.is_null()
-            || mortal.iter().any(|(known, _)| known.loader() == class.loader())
+            || mortal.iter().any(|(known, _)| known.home() == class.home())
             || without_pause(|| {
-                let thread = Thread::current().filter(|_| !class.loader().is_dead());
+                let thread = Thread::current().filter(|_| !class.home().is_dead());
                 let root = thread.map(|thread| Global::new(thread.revive(class.mirror().raw())));
                 root.map(|root| mortal.push((class, root))).is_some()
             })
@@ -134,7 +135,11 @@ impl Runtime {
         let constancy = members::field(field).constancy;
         let mut objects = self.objects.borrow_mut();
         // Code that is never reached may apply a field to anything.
+        // A run fills in the mirrors of an image.
+        let is_unset =
+            crate::image::builder::is_building() && field.class().name.is("java/lang/Class") && field.ty == Type::Ref;
         if constancy == Constancy::Never
+            || is_unset && !field.name.is("componentType")
             || object.is_some_and(|object| !objects.class(object).is_subtype_of(field.class()))
         {
             return None;

@@ -28,6 +28,10 @@ impl Failures {
             .is_err()
     }
 
+    pub fn all(&self) -> Vec<(u32, Reason)> {
+        self.list.lock().iter().map(|&(insn, reason)| (insn, Reason::ALL[usize::from(reason)])).collect()
+    }
+
     pub fn contains(&self, insn: u32, reason: Reason) -> bool {
         self.has_any.load(Ordering::Relaxed) && self.list.lock().binary_search(&(insn, reason as u8)).is_ok()
     }

@@ -203,7 +203,7 @@ impl<'a> Lambda<'a> {
         let identity = Symbol::intern("(Ljava/lang/Object;)Ljava/lang/Object;");
         let identity = objects.declared_method(Symbol::intern("requireNonNull"), identity)?;
         let instance = thread.new_instance(writer.define(self.site, Some(from.nest_host(thread).ok()?))?).ok()?;
-        Some((identity, from.loader().new_cell(thread, instance).ok()?))
+        Some((identity, from.home().new_cell(thread, instance).ok()?))
     }
 
     fn constructor_descriptor(&self) -> Vec<u8> {

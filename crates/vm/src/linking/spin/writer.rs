@@ -162,7 +162,7 @@ impl Writer {
             nest_host,
             is_from_image: true,
             is_spun: true,
-            ..Definition::new(from.loader())
+            ..Definition::new(from.home())
         };
         let class = define::define(thread, Some(&self.name), self.parts.to_bytes(&self.pool).into(), &how).ok()?;
         for (index, address) in self.resolved {
