@@ -18,11 +18,42 @@ use crate::{Error, Manifest, Result};
 ///
 /// Opening reads the central directory; the index by name is built at the first lookup.
 pub struct Zip {
-    archive: ZipSliceArchive<Storage>,
+    archive: ZipSliceArchive<Content>,
     names: String,
     records: Vec<Record>,
     hasher: RandomState,
     index: OnceLock<HashTable<usize>>,
+}
+
+/// A file without what precedes a Zip64 archive in it. `rawzip` allows for such a prefix only in other archives.
+struct Content {
+    storage: Storage,
+    start: usize,
+}
+
+impl Content {
+    fn of(storage: Storage) -> Content {
+        Content { start: zip64_start(storage.as_ref()).unwrap_or(0), storage }
+    }
+}
+
+impl AsRef<[u8]> for Content {
+    fn as_ref(&self) -> &[u8] {
+        &self.storage.as_ref()[self.start..]
+    }
+}
+
+/// How far the Zip64 end record is from where its locator, which follows it, says that it is.
+fn zip64_start(bytes: &[u8]) -> Option<usize> {
+    const RECORD_SIZE: usize = 56;
+    const LOCATOR_SIZE: usize = 20;
+    const LONGEST_END: usize = 22 + u16::MAX as usize;
+    let (end, _) = bytes.windows(4).enumerate().rev().take(LONGEST_END).find(|(_, it)| *it == b"PK\x05\x06")?;
+    let position = end.checked_sub(RECORD_SIZE + LOCATOR_SIZE)?;
+    let (record, locator) = bytes[position..end].split_at(RECORD_SIZE);
+    let claimed = u64::from_le_bytes(locator[8..16].try_into().ok()?);
+    (record.starts_with(b"PK\x06\x06") && locator.starts_with(b"PK\x06\x07"))
+        .then(|| position.checked_sub(usize::try_from(claimed).ok()?))?
 }
 
 struct Record {
@@ -52,12 +83,12 @@ impl Zip {
 
     /// Checks that a file ends as a zip does, in constant time.
     pub fn probe(path: impl AsRef<Path>) -> Result<()> {
-        ZipArchive::from_slice(Storage::map(path.as_ref())?)?;
+        ZipArchive::from_slice(Content::of(Storage::map(path.as_ref())?))?;
         Ok(())
     }
 
     fn new(storage: Storage) -> Result<Zip> {
-        let archive = ZipArchive::from_slice(storage)?;
+        let archive = ZipArchive::from_slice(Content::of(storage))?;
         let mut names = String::new();
         let mut records = Vec::new();
         for header in archive.entries() {

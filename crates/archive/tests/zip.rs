@@ -42,9 +42,11 @@ fn a_script_may_come_first() {
 fn zip64_holds_more_than_65535_entries() {
     let names: Vec<String> = (0..66_000).map(|number| number.to_string()).collect();
     let bytes = zip_of(names.iter().map(|name| (name.as_str(), name.as_bytes())), Compression::None);
-    let zip = Zip::from_bytes(bytes).unwrap();
-    assert_eq!(zip.len(), names.len());
-    assert_eq!(read(&zip, "65999"), b"65999");
+    for prefix in [b"", SCRIPT] {
+        let zip = Zip::from_bytes([prefix, &bytes].concat()).unwrap();
+        assert_eq!(zip.len(), names.len());
+        assert_eq!(read(&zip, "65999"), b"65999");
+    }
 }
 
 #[test]

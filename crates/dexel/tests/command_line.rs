@@ -141,6 +141,7 @@ fn assertions_follow_their_scope() {
 fn the_version_names_the_mode() {
     let project = Project::new();
     assert!(output_of(&mut project.run("-Xint --version")).contains("interpreted mode"));
+    assert_eq!(output_of(&mut project.run("--full-version app.Echo")).lines().count(), 1);
     prints(&mut project.run("-XX:+UseSerialGC -XX:MaxMetaspaceSize=256m -Xshare:off -version"), "");
 }
 

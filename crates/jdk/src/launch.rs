@@ -73,6 +73,14 @@ fn answer(thread: &Thread, request: &Request) -> Java<()> {
         Request::ListModules => _ = call_helper(thread, "listModules", &[])?,
         Request::DescribeModule(name) => _ = call_helper(thread, "describeModule", &[thread.new_string(name)?.into()])?,
         Request::ListCompiled { methods, after_pass } => listing::print(thread, methods, after_pass.as_deref())?,
+        Request::PrintFullVersion { to_stderr } => {
+            const VERSION: &str = "java/lang/VersionProps";
+            let constants = class!(VERSION).initialized(thread)?.mirror();
+            let [name, version] =
+                [dexel_vm::field!(VERSION, "launcher_name"), dexel_vm::field!(VERSION, "java_runtime_version")]
+                    .map(|offset| constants.get_ref(thread, offset).to_text());
+            if *to_stderr { eprintln!("{name} full version \"{version}\"") } else { println!("{name} {version}") }
+        }
         Request::PrintVersion { to_stderr } => {
             method!("java/lang/VersionProps", "print", "(Z)V").call(thread, &[(*to_stderr).into()])?;
         }

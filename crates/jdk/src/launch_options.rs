@@ -39,6 +39,8 @@ pub enum Request {
     DescribeModule(String),
     /// `VersionProps.print`.
     PrintVersion { to_stderr: bool },
+    /// The JDK's version with its build, in one line.
+    PrintFullVersion { to_stderr: bool },
     /// Print each method's IR after a pass, or else its machine code.
     ListCompiled { methods: Vec<MethodName>, after_pass: Option<String> },
 }

@@ -118,8 +118,20 @@ fn answer(thread: &Thread, request: &[&str]) -> Java<Option<Vec<u8>>> {
             vm().heap.collect(Cause::Requested);
             Vec::new()
         }
+        ["1", "dumpheap", path, ..] => dump_heap(path),
+        ["1", "jcmd", command, ..] if command.starts_with("GC.heap_dump ") => {
+            let path = command.split_whitespace().skip(1).find(|word| !word.starts_with('-'));
+            dump_heap(path.unwrap_or_default().trim_matches('"'))
+        }
         _ => return Ok(None),
     }))
+}
+
+fn dump_heap(path: &str) -> Vec<u8> {
+    match dexel_vm::heap_dump::write(path.as_ref()) {
+        Ok(()) => "Heap dump file created\n".into(),
+        Err(error) => format!("Unable to create {path}: {error}\n").into(),
+    }
 }
 
 fn load_agent(thread: &Thread, option: &str) -> Java<()> {

@@ -32,7 +32,7 @@ fn all() -> Vec<(&'static str, Setting)> {
         ("DisableExplicitGC", Switch(options.heap.disable_explicit)),
         ("ExitOnOutOfMemoryError", Switch(options.exit_on_out_of_memory)),
         ("ExplicitGCInvokesConcurrent", Switch(options.heap.explicit_is_concurrent)),
-        ("HeapDumpOnOutOfMemoryError", Switch(false)),
+        ("HeapDumpOnOutOfMemoryError", Switch(options.dump_on_out_of_memory)),
         ("InitialHeapSize", Number(options.heap.initial_size.unwrap_or(0) as i64)),
         ("MaxDirectMemorySize", Number(direct_memory.unwrap_or(0))),
         ("MaxHeapSize", Number(vm().heap.statistics().maximum as i64)),

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use dexel_vm::statistics::{LOADED_CLASSES, UNLOADED_CLASSES};
-use dexel_vm::{Error, Java, Thread, class, jit, vm};
+use dexel_vm::{Error, Handle, Java, Thread, class, heap_dump, jit, vm};
 
-use crate::natives::{Table, natives};
+use crate::natives::{NonNull, Table, natives};
 
 const MANAGEMENT: &str = "sun/management/VMManagementImpl";
 /// Version 4.0 of the interface between the JDK's management libraries and the VM.
@@ -56,7 +56,8 @@ pub(crate) const NATIVES: Table = natives! {
         "getInternalThreadCount" | "getInternalThreadTimes0" => |_| 0;
     }
     "com/sun/management/internal/HotSpotDiagnostic" {
-        "dumpHeap0" => |t| t.throw::<()>(Error::UnsupportedOperation, "this VM cannot write a heap dump")?;
+        "dumpHeap0" => |t, _: Handle, (NonNull(path)): NonNull|
+            heap_dump::write(path.to_text().as_ref()).or_else(|error| t.throw(Error::Io, error.to_string()))?;
     }
 };
 

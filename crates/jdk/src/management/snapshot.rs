@@ -17,6 +17,7 @@ pub(super) struct Snapshot {
     pub id: i64,
     pub status: i32,
     pub is_in_native: bool,
+    pub is_suspended: bool,
     /// The monitor or blocker that it waits for, or null.
     pub awaited: Handle,
     /// The index of the thread that holds `awaited`.
@@ -79,6 +80,7 @@ impl Snapshot {
             id: thread_id(object),
             status: version::thread_status(object),
             is_in_native: false,
+            is_suspended: other.is_suspended(),
             awaited: thread.handle(other.blocked_on()),
             owner: None,
             stalls: [&other.blocks, &other.waits].map(|stalls| (stalls.count.get(), stalls.nanos.get())),

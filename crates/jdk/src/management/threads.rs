@@ -12,6 +12,7 @@ use crate::natives::threads::thread_objects;
 use crate::natives::{NonNull, Table, natives, stack_trace};
 
 const INFO: &str = "java/lang/management/ThreadInfo";
+const SUSPENDED: i32 = 0x10_0000;
 const IN_NATIVE: i32 = 0x40_0000;
 const NANOS_IN_MILLI: i64 = 1_000_000;
 
@@ -156,7 +157,9 @@ fn new_info(
         snapshot.monitors.iter().filter(|held| detail.monitors && held.1.is_none_or(|depth| depth < stack.len()));
     let depths: Vec<i32> = shown.clone().map(|held| held.1.map_or(-1, |depth| depth as i32)).collect();
     let owned = synchronizers.iter().filter(|(_, owner)| owner.is_same(snapshot.object));
-    let state = snapshot.status | if snapshot.is_in_native { IN_NATIVE } else { 0 };
+    let state = snapshot.status
+        | if snapshot.is_in_native { IN_NATIVE } else { 0 }
+        | if snapshot.is_suspended { SUSPENDED } else { 0 };
     let mut arguments: Vec<Value> =
         vec![snapshot.object.into(), state.into(), snapshot.awaited.into(), owner.unwrap_or(Handle::NULL).into()];
     for (count, nanos) in snapshot.stalls {
