@@ -17,13 +17,14 @@ use super::{NAMES, set_action};
 use crate::management::describe_frame;
 
 const FAULTS: [i32; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+const NO_OPTIMIZER: &str = "-XX:TieredStopAtLevel=1";
 const MOST_FRAMES: usize = 40;
 
 /// Each kind of generated code, with the flag that does without it.
 const TIERS: [(Range<usize>, &str, Option<&str>); 3] = [
     (STUB_CODE, "the interpreter or a stub", None),
     (BASELINE_CODE, "baseline code", Some("-XX:-TieredCompilation")),
-    (OPTIMIZED_CODE, "optimized code", Some("-XX:TieredStopAtLevel=1")),
+    (OPTIMIZED_CODE, "optimized code", Some(NO_OPTIMIZER)),
 ];
 
 /// In the order of `mcontext_t`.
@@ -107,7 +108,7 @@ impl Crash {
         let flag = self
             .tier()
             .and_then(|tier| tier.2)
-            .or_else(|| std::thread::current().name().is_some_and(|name| name.contains("compiler")).then_some("-Xint"));
+            .or_else(|| (std::thread::current().name() == Some("Optimizer")).then_some(NO_OPTIMIZER));
         if let Some(registers) = self.registers {
             eprintln!("  pc {pc:#x}, in {}", self.tier().map_or_else(|| native_place(pc), |tier| tier.1.to_owned()));
             let cells: Vec<String> =
