@@ -6,7 +6,7 @@ use super::nests::Use;
 use crate::Result;
 use dexel_bytecode::{CodeBuf, Insn, Op};
 use dexel_dexfile::access;
-use dexel_dexfile::model::{Class, Method, MethodId, TypeId};
+use dexel_dexfile::model::{Class, Method, MethodId, MethodRef, TypeId};
 
 impl Rewriter<'_, '_> {
     /// `class` is the one being desugared, or one that was made for it.
@@ -38,19 +38,18 @@ impl Rewriter<'_, '_> {
 
     #[inline]
     fn lower_call(&mut self, editor: &mut Editor<'_>, insn: Insn, user: TypeId) {
-        let (id, class) = (MethodId(insn.c), self.items.method(MethodId(insn.c)).class);
+        let (id, method @ MethodRef { class, .. }) = (MethodId(insn.c), self.items.method(MethodId(insn.c)));
         if class == self.ty && self.lower_own_call(editor, insn, user)
             || self.is_mate(class, user) && self.reach_private(editor, insn, Use::Call(id))
             || class != self.ty && self.backport(editor, insn)
         {
             return;
         }
-        if self.moves_interface_methods && self.named_interfaces.contains(&class) {
-            match insn.op {
-                Op::InvokeStatic => self.call_interface_static(editor, id),
-                Op::InvokeSuper | Op::InvokeDirect => self.call_interface_super(editor, insn),
-                _ => {}
-            }
+        let is_moved = || self.moves_interface_methods && self.named_interfaces.contains(&class);
+        match insn.op {
+            Op::InvokeStatic if is_moved() => self.call_interface_static(editor, id),
+            Op::InvokeSuper | Op::InvokeDirect if is_moved() => self.call_interface_super(editor, insn),
+            op => self.avoid_device_faults(editor, op, method),
         }
     }
 
@@ -72,7 +71,10 @@ impl Rewriter<'_, '_> {
             return false;
         }
         match self.job.class_info(self.ty).and_then(|class| class.method(method.name, method.proto)) {
-            None => editor.redirect(Op::InvokeSuper, id),
+            None => {
+                let above = self.superclass.filter(|_| !self.is_interface).unwrap_or(self.ty);
+                editor.redirect(Op::InvokeSuper, self.items.intern_method(above, method.name, method.proto));
+            }
             Some(own) if own.access & access::ABSTRACT != 0 => {
                 editor.replace().throw_new("java/lang/AbstractMethodError")
             }

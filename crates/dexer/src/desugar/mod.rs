@@ -11,6 +11,7 @@ mod backports;
 mod calls;
 mod concat;
 mod constants;
+mod devices;
 mod dynamic;
 mod emit;
 mod interfaces;
@@ -50,6 +51,7 @@ pub(crate) struct Desugarer {
     appends: concat::Appends,
     assertions: Assertions,
     backports: backports::Backports,
+    object_methods: [MethodRef; 9],
     /// Those that the API level needs.
     stand_ins: Vec<&'static StandIn>,
     /// By host.
@@ -64,6 +66,7 @@ struct Rewriter<'r, 'j> {
     common: &'r Desugarer,
     additions: &'r mut Additions,
     ty: TypeId,
+    superclass: Option<TypeId>,
     is_interface: bool,
     /// The simple name, if the class is nested.
     inner_name: Option<StringId>,
@@ -96,7 +99,8 @@ impl Desugarer {
             deserialize_lambda: items.intern_string("$deserializeLambda$"),
             appends: concat::Appends::new(items),
             assertions: Assertions::new(items),
-            backports: backports::Backports::new(job),
+            backports: backports::Backports::new(items, options),
+            object_methods: devices::object_methods(items),
             stand_ins: STAND_INS.iter().filter(is_needed).collect(),
             nests: Mutex::default(),
             superinterfaces: Default::default(),
@@ -117,6 +121,9 @@ impl Desugarer {
         let mut rewriter = Rewriter::new(job, self, program, additions);
         if job.options.desugar {
             rewriter.join_nest(program)?;
+            if job.options.min_api < backports::RESOURCES_LEVEL {
+                rewriter.replace_close_resource(&mut program.class);
+            }
             if has_dynamic {
                 rewriter.expand_all(&mut program.class)?;
             }
@@ -139,6 +146,7 @@ impl<'r, 'j> Rewriter<'r, 'j> {
             common,
             additions,
             ty: class.ty,
+            superclass: class.superclass,
             is_interface: class.access & access::INTERFACE != 0,
             inner_name: inner_name(job, class),
             moves_interface_methods: job.options.desugar && job.options.min_api < interfaces::NATIVE_LEVEL,

@@ -123,12 +123,12 @@ impl Rewriter<'_, '_> {
         ty
     }
 
-    /// A helper that only makes a static call.
-    pub(super) fn outline(&mut self, method: MethodId) -> MethodId {
-        let (items, helper) = (self.items, helper_for(self.items, method, true));
+    /// A helper that only makes a call.
+    pub(super) fn outline(&mut self, op: Op, method: MethodId) -> MethodId {
+        let (items, helper) = (self.items, helper_for(self.items, method, op == Op::InvokeStatic));
         self.additions.share(self.job, items.method(helper).class, Sharing::Helper, || {
             helper_class(items, helper, |out, arguments| {
-                let result = out.call(Op::InvokeStatic, method, &emit::registers(arguments));
+                let result = out.call(op, method, &emit::registers(arguments));
                 out.return_value(result);
             })
         });

@@ -2,6 +2,7 @@
 
 use super::selection::{Selection, is_virtual};
 use crate::desugar::{Rewriter, emit};
+use crate::hierarchy::Place;
 use dexel_bytecode::{CodeBuf, Op};
 use dexel_dexfile::access;
 use dexel_dexfile::model::{Class, TypeId};
@@ -27,7 +28,13 @@ impl Rewriter<'_, '_> {
 
         let declared =
             class.methods.iter().map(|method| items.method(method.id)).map(|method| (method.name, method.proto));
-        let above = superclasses.iter().flat_map(|class| &class.methods).filter(|method| is_virtual(method));
+        // A superclass that is dexed already has its own forwarding methods.
+        let above = superclasses.iter().flat_map(|class| {
+            let is_forwarder = |flags| {
+                class.place == Place::Dexed && flags & (access::SYNTHETIC | access::BRIDGE) == access::SYNTHETIC
+            };
+            class.methods.iter().filter(move |method| is_virtual(method) && !is_forwarder(method.access))
+        });
         let mut settled: HashSet<_> = declared.chain(above.map(|method| (method.name, method.proto))).collect();
         let count = class.methods.len();
         for method in new.iter().flat_map(|class| &class.methods).filter(|method| is_virtual(method)) {

@@ -75,7 +75,7 @@ impl<'r> Rewriter<'r, '_> {
             editor.redirect(Op::InvokeStatic, self.companion_method(id, access::STATIC));
         } else if self.job.options.min_api < 21 {
             // Dalvik rejects the whole class that holds such a call, even if it is never made.
-            editor.redirect(Op::InvokeStatic, self.outline(id));
+            editor.redirect(Op::InvokeStatic, self.outline(Op::InvokeStatic, id));
         }
     }
 
