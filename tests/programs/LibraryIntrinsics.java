@@ -58,5 +58,10 @@ public class LibraryIntrinsics {
             if (i % 200 == 0) sum += a.modPow(BigInteger.valueOf(65537), b).hashCode();
         }
         Show.line("BigInteger", sum);
+        for (int i = 0; i < 3000; i++) {
+            String text = "\u03a9" + "ab".repeat(i % 40) + (char) (0x4e00 + i % 3), other = "\u03a9" + "ab".repeat(i % 37) + "\u4e01";
+            sum = Show.mix(sum + text.hashCode() + text.compareTo(other), text.indexOf('\u4e01', i % 50) + (text.equals(other) ? 100 : 0));
+        }
+        Show.line("wide strings", sum);
     }
 }

@@ -99,8 +99,8 @@ pub struct LinkSite {
     pub detail: AtomicU32,
 }
 
-/// The site of `InvokeVirtual`, `InvokeInterface`, `CheckCast` and `InstanceOf`: the first two classes seen.
-/// Executions that neither row counts saw another class, or null.
+/// The site of `InvokeVirtual`, `InvokeInterface`, `CheckCast` and `InstanceOf`: two of the commonest classes.
+/// The rows count every execution only if no third class was seen, nor null.
 #[repr(C)]
 pub struct TypeSite {
     pub site: LinkSite,

@@ -170,7 +170,16 @@ impl Program {
 
     fn float_step(&mut self, a: Known, b: Known) -> Known {
         let (x, y) = (a.float(), b.float());
-        let choices = [(Binary::Add, x + y), (Binary::Sub, x - y), (Binary::Mul, x * y), (Binary::Div, x / y)];
+        let (low, high) = if x.total_cmp(&y).is_le() { (x, y) } else { (y, x) };
+        let (low, high) = if x.is_nan() || y.is_nan() { (f64::NAN, f64::NAN) } else { (low, high) };
+        let choices = [
+            (Binary::Add, x + y),
+            (Binary::Sub, x - y),
+            (Binary::Mul, x * y),
+            (Binary::Div, x / y),
+            (Binary::Min, low),
+            (Binary::Max, high),
+        ];
         let (op, value) = self.one_of(&choices);
         self.add(Op::Binary(op), a.ty, &[a, b], from_float(a.ty, value))
     }

@@ -116,7 +116,7 @@ pub struct BoxInfo {
     pub cache: Option<(ObjectId, i32, u32)>,
 }
 
-/// How often a call or type test ran, and the first two classes that it saw. An unused row's count is zero.
+/// How often a call or type test ran, and two of the commonest classes that it saw. An unused row's count is zero.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TypeProfile {
     pub count: u32,

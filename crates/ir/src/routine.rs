@@ -52,13 +52,17 @@ routines! {
     IsPrimitive Pure, "java/lang/Class" "isPrimitive" (_);
     IdentityHash Reads, "java/lang/Object" "hashCode" (_), "java/lang/System" "identityHashCode" (_);
     ArrayCopy Writes, "java/lang/System" "arraycopy" (_);
-    ArraysEqual Reads, "java/lang/StringLatin1" "equals" (_), "java/util/Arrays" "equals" ("([B[B)Z" | "([C[C)Z");
+    ArraysEqual Reads, "java/lang/StringLatin1" "equals" (_), "java/lang/StringUTF16" "equals" (_),
+        "java/util/Arrays" "equals" ("([B[B)Z" | "([C[C)Z");
     Mismatch Reads, "jdk/internal/util/ArraysSupport" "vectorizedMismatch" (_);
     HashArray Reads, "jdk/internal/util/ArraysSupport" "vectorizedHashCode" (_);
     CompareLatin1 Reads, "java/lang/StringLatin1" "compareTo" ("([B[B)I");
     IndexOfLatin1 Reads, "java/lang/StringLatin1" "indexOf" ("([BI[BII)I");
     IndexOfByte Reads, "java/lang/StringLatin1" "indexOfChar" ("([BIII)I");
     HashLatin1 Reads, "java/lang/StringLatin1" "hashCode" (_);
+    CompareUtf16 Reads, "java/lang/StringUTF16" "compareTo" ("([B[B)I");
+    IndexOfChar Reads, "java/lang/StringUTF16" "indexOfChar" ("([BIII)I");
+    HashUtf16 Reads, "java/lang/StringUTF16" "hashCode" (_);
     HasNegatives Reads, "java/lang/StringCoding" "hasNegatives" (_);
     CountPositives Reads, "java/lang/StringCoding" "countPositives" ("([BII)I");
     Inflate Writes, "java/lang/StringLatin1" "inflate" ("([BI[CII)V" | "([BI[BII)V");
@@ -67,6 +71,8 @@ routines! {
     MultiplyToLength Writes, "java/math/BigInteger" "implMultiplyToLen" (_);
     SquareToLength Writes, "java/math/BigInteger" "implSquareToLen" (_);
     MultiplyAdd Writes, "java/math/BigInteger" "implMulAdd" (_);
+    MontgomeryMultiply Writes, "java/math/BigInteger" "implMontgomeryMultiply" (_);
+    MontgomerySquare Writes, "java/math/BigInteger" "implMontgomerySquare" (_);
     SortInts Writes, "java/util/DualPivotQuicksort" "sort" ("(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V");
     SortLongs Writes, "java/util/DualPivotQuicksort" "sort" ("(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V");
     Crc32 Reads, "java/util/zip/CRC32" "updateBytes0" (_);

@@ -4,8 +4,9 @@
 //! instruction: a node with one nearby user, and a null check. Either is selected on its own as soon as something
 //! needs it, so the target's patterns are free to ignore them.
 
-use dexel_ir::{BlockId, Graph, NodeId, Op, StateId, Type};
+use dexel_ir::{Binary, BlockId, Graph, NodeId, Op, StateId, Type};
 
+use super::bases::Base;
 use super::{Binder, Bound, Entry};
 use crate::CpuFeatures;
 use crate::regalloc::{self, Block, Constraint, Function, Kind, NONE, Operand, Span, State, Timing, VReg, refill};
@@ -58,6 +59,10 @@ struct NodeFacts {
     user: NodeId,
     is_used: bool,
     is_deferred: bool,
+    /// Some use is other than as an index in its own block.
+    has_other_use: bool,
+    /// The last block that has used it as an index, where it is therefore not negative.
+    indexes_in: BlockId,
     /// Nodes with the same epoch have no effect, guard or block boundary between them.
     epoch: u32,
 }
@@ -75,6 +80,8 @@ pub struct Lir {
     pub is_in_state: Vec<bool>,
     /// The most arguments that any call passes on the stack.
     pub outgoing_words: u32,
+    /// In the order of their loops.
+    pub(super) bases: Vec<Base>,
     facts: Vec<NodeFacts>,
     is_state_listed: Vec<bool>,
     block_numbers: Vec<u32>,
@@ -87,6 +94,7 @@ pub struct Lowering<'a> {
     pub binder: &'a dyn Binder,
     pub features: CpuFeatures,
     pub lir: &'a mut Lir,
+    pub(super) block: BlockId,
     /// The node being selected.
     pub node: NodeId,
     /// Where the operands of the instruction being built start.
@@ -120,6 +128,10 @@ fn is_pure(op: Op) -> bool {
     }
 }
 
+fn is_element_access(op: Op) -> bool {
+    matches!(op, Op::ArrayLoad(_) | Op::ArrayStore(_))
+}
+
 impl From<NodeId> for VReg {
     fn from(node: NodeId) -> VReg {
         VReg(node.0)
@@ -129,8 +141,18 @@ impl From<NodeId> for VReg {
 impl<'a> Lowering<'a> {
     pub fn run(graph: &'a Graph, entry: Entry, binder: &'a dyn Binder, features: CpuFeatures, lir: &'a mut Lir) {
         let (node, null_check, osr_buffer) = (NodeId::NONE, NodeId::NONE, VReg(NONE));
-        let mut this =
-            Lowering { graph, binder, features, lir, node, first_operand: 0, traps: false, null_check, osr_buffer };
+        let mut this = Lowering {
+            graph,
+            binder,
+            features,
+            lir,
+            block: Graph::ENTRY,
+            node,
+            first_operand: 0,
+            traps: false,
+            null_check,
+            osr_buffer,
+        };
         this.reset();
         this.find_users();
         for index in 0..this.lir.order.len() {
@@ -147,11 +169,19 @@ impl<'a> Lowering<'a> {
         lir.function.states.resize(graph.state_count(), State { parent: NONE, values: Span::default() });
         lir.insts.clear();
         lir.origins.clear();
+        lir.bases.clear();
         lir.outgoing_words = 0;
         refill(&mut lir.constants, graph.node_count(), Constant::Bits(0));
         refill(&mut lir.is_in_state, graph.node_count(), false);
         refill(&mut lir.is_state_listed, graph.state_count(), false);
-        let unused = NodeFacts { user: NodeId::NONE, is_used: false, is_deferred: false, epoch: 0 };
+        let unused = NodeFacts {
+            user: NodeId::NONE,
+            is_used: false,
+            is_deferred: false,
+            has_other_use: false,
+            indexes_in: BlockId::NONE,
+            epoch: 0,
+        };
         refill(&mut lir.facts, graph.node_count(), unused);
         self.order_blocks();
     }
@@ -178,8 +208,10 @@ impl<'a> Lowering<'a> {
         let mut epoch = 0;
         for &block in &graph.order {
             for &node in graph[block].phis.iter().chain(&graph[block].nodes) {
-                for input in graph.inputs(node) {
+                for (place, &input) in graph.inputs(node).iter().enumerate() {
                     let facts = &mut self.lir.facts[input.index()];
+                    facts.has_other_use |=
+                        place != 1 || !is_element_access(graph[node].op) || graph[input].block != block;
                     facts.user = if std::mem::replace(&mut facts.is_used, true) { NodeId::NONE } else { node };
                 }
                 self.lir.facts[node.index()].epoch = epoch;
@@ -217,8 +249,14 @@ impl<'a> Lowering<'a> {
             self.node = source.nodes[0];
             self.select_entry(entry, &source.nodes);
         }
+        self.block = id;
         for &node in &source.nodes {
             self.node = node;
+            if is_element_access(graph[node].op) {
+                self.lir.facts[graph.input(node, 1).index()].indexes_in = id;
+            } else if matches!(graph[node].op, Op::Goto) {
+                self.hoist_bases(id, source.successors[0]);
+            }
             if self.should_defer(node) {
                 self.lir.facts[node.index()].is_deferred = true;
             } else {
@@ -258,11 +296,19 @@ impl<'a> Lowering<'a> {
 
     fn should_defer(&self, node: NodeId) -> bool {
         let facts = self.lir.facts[node.index()];
-        facts.user != NodeId::NONE
-            && self.lir.facts[facts.user.index()].epoch == facts.epoch
-            && !self.lir.is_in_state[node.index()]
-            && is_pure(self.graph[node].op)
-            && self.may_fold(node, facts.user)
+        let op = self.graph[node].op;
+        let has_near_user = || facts.user != NodeId::NONE && self.lir.facts[facts.user.index()].epoch == facts.epoch;
+        // Each access can add a constant for itself, whenever it runs.
+        let is_offset_index = op == Op::Binary(Binary::Add)
+            && !facts.has_other_use
+            && self.graph.as_const(self.graph.input(node, 1)).is_some()
+            && self.deferred(self.graph.input(node, 0)).is_none();
+        !self.lir.is_in_state[node.index()]
+            && (is_offset_index || has_near_user() && is_pure(op) && self.may_fold(node, facts.user))
+    }
+
+    pub fn has_been_index(&self, node: NodeId) -> bool {
+        self.lir.facts[node.index()].indexes_in == self.block
     }
 
     /// The operation of a node that waits for its user to fold it in.

@@ -3,6 +3,7 @@
 //! `lowering` walks the graph once while the target selects instructions; the allocator gives them registers;
 //! `layout` orders the blocks; the target emits; and `info` writes the stack maps and frame states.
 
+mod bases;
 mod binder;
 pub mod info;
 pub(crate) mod layout;

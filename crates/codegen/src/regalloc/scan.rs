@@ -388,7 +388,13 @@ impl Scan<'_> {
         for (index, operand) in operands.iter().enumerate() {
             let reg = match operand.constraint {
                 Constraint::FixedDef(reg) => reg,
-                Constraint::Def => self.take(operand.value, excluded, self.tied_registers(inst, operands)),
+                Constraint::Def => {
+                    let tied = self.tied_registers(inst, operands);
+                    // Taking the register of another input would cost the instruction a detour.
+                    let awkward = if inst.timing == Timing::Tied { inputs & !tied } else { 0 };
+                    let has_choice = self.class_mask(operand.value) & !(self.occupied | excluded | awkward) != 0;
+                    self.take(operand.value, excluded | if has_choice { awkward } else { 0 }, tied)
+                }
                 _ => continue,
             };
             excluded |= reg.bit();

@@ -243,7 +243,10 @@ impl Assembler {
 
     /// Locks an unlocked object, using `rax`. `slow` calls `Service::MonitorEnter`, whose stub handles recursion.
     pub fn thin_lock(&mut self, object: Reg, temp: Reg, slow: Label) {
+        // A swap that fails costs as much as one that does not.
         self.zero(RAX);
+        self.cmp(S32, RAX, field(object, STATUS_OFFSET));
+        self.jcc(Cond::NotEqual, slow);
         self.mov(S32, temp, LOCK_WORD);
         self.lock_cmpxchg(S32, field(object, STATUS_OFFSET), temp);
         self.jcc(Cond::NotEqual, slow);

@@ -286,7 +286,7 @@ impl Machine {
         let (mut entry, mut entries) = (self.stubs.interpreter_entry, HashMap::new());
         if let Some(recording) = self.tier.recording {
             let mut compiler = BaselineCompiler::new(self.tier.features);
-            let compiled = compiler.compile(self.stubs, at(body), code.code(), recording);
+            let compiled = compiler.compile(self.stubs, at(body), code.code(), false, recording);
             entry = self.place(compiled.code, compiled.relocations);
             entries.extend(compiled.entries.iter().map(|&(insn, offset)| (insn, entry + offset as usize)));
         }

@@ -222,17 +222,17 @@ fn type_checks_agree_with_the_hierarchy() {
 }
 
 #[test]
-fn type_checks_record_their_first_two_classes() {
+fn type_checks_record_their_commonest_classes() {
     on_every_tier(|machine| {
         let root = machine.class(None);
         let classes = [(); 3].map(|()| machine.class(Some(root)));
         let [first, second, third] = classes.map(|class| machine.object(class));
         for op in [CheckCast, InstanceOf] {
             let method = machine.method(&[Ref], &[insn(op, Ref, 1, 0, root), ret(Void, 0)]);
-            for object in [0, first, second, first, third, second, first] {
+            for object in [0, first, second, first, third, third, first] {
                 machine.call32(method, &[object]).unwrap();
             }
-            let profile = if machine.tier.profiles() { [7, classes[0], 3, classes[1], 2] } else { [0; 5] };
+            let profile = if machine.tier.profiles() { [7, classes[0], 3, classes[2], 2] } else { [0; 5] };
             assert_eq!(machine.site::<6>(method, 0)[1..], profile);
         }
     });

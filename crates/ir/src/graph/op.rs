@@ -153,7 +153,7 @@ pub enum Binary {
     CompareLow,
     /// As `CompareLow`, but 1 if unordered.
     CompareHigh,
-    /// Of `Int` or `Long`. This and all below are JIT only.
+    /// As `Math.min`, of any number type. This and all below are JIT only.
     Min,
     Max,
     RotateLeft,

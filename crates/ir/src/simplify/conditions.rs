@@ -249,6 +249,13 @@ impl Simplifier<'_> {
         };
         match (self.graph[a].op, literal?) {
             (Op::Bool(test), _) => Some(self.decide_as(Condition::of(test, self.graph.inputs(a)), holds_of(1))),
+            // Whether a remainder by a power of two is zero does not depend on its sign.
+            (Op::Binary(Binary::Sub), 0) if matches!(cond, Cond::Eq | Cond::Ne) => {
+                let (_, count) = self.as_literal(self.graph.input(a, 1), Binary::Shl).filter(|shift| shift.1 < 31)?;
+                let mask = Some((1 << count) - 1).filter(|&mask| self.fact(a).fits(Fact::range(-mask, mask)))?;
+                let low_bits = self.literal(Binary::And, self.graph.input(a, 0), mask);
+                Some(self.decide_comparison(cond, low_bits, b))
+            }
             (Op::Binary(op @ (Binary::CompareLow | Binary::CompareHigh)), _) => {
                 let (x, y) = (self.graph.input(a, 0), self.graph.input(a, 1));
                 let unordered = is_float(self.graph[x].ty) && holds_of(if op == Binary::CompareLow { -1 } else { 1 });

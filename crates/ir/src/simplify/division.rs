@@ -36,7 +36,7 @@ impl Simplifier<'_> {
         // All ones for a negative dividend, whose quotient must round up.
         let sign = self.literal(Shr, a, width - 1);
         if divisor.count_ones() == 1 {
-            let bias = self.literal(Ushr, sign, width - log);
+            let bias = self.literal(Ushr, if log == 1 { a } else { sign }, width - log);
             let biased = self.binary(Add, a, bias);
             return self.literal(Shr, biased, log);
         }

@@ -69,7 +69,8 @@ fn serve(thread: &Thread, service: Service, first: u64, second: u64) -> Java<Val
         Service::NewMultiArray => {
             let words = second as *const u64;
             // SAFETY: the caller passes a count followed by that many lengths.
-            let lengths: Vec<i32> = unsafe { (1..=*words as usize).map(|index| *words.add(index) as i32).collect() };
+            let lengths: smallvec::SmallVec<[i32; 4]> =
+                unsafe { (1..=*words as usize).map(|index| *words.add(index) as i32).collect() };
             return thread.new_multi_array(class(first), &lengths).map(Value::from);
         }
         Service::MonitorEnter => thread.monitor_enter_for_code(object()),

@@ -24,7 +24,7 @@ pub(super) fn compile(body: &'static Body, level: u8) {
     let (start, generation) = (Instant::now(), registry::generation());
     let recording = [Recording::Nothing, Recording::Counts, Recording::Profile][usize::from(level - 1)];
     let code = COMPILER.with_borrow_mut(|compiler| {
-        let compiled = compiler.compile(&vm().stubs, &body.header, body.code(), recording);
+        let compiled = compiler.compile(&vm().stubs, &body.header, body.code(), !body.method().is_static(), recording);
         let addresses = cache::place(level, compiled.code, compiled.relocations)?;
         Some(Code::new(body, level, None, addresses, Details::Baseline { entries: compiled.entries.into() }))
     });

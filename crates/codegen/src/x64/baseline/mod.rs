@@ -71,7 +71,14 @@ impl BaselineCompiler {
     }
 
     /// `body` must be the header, at its lasting address, of `code`.
-    pub fn compile(&mut self, stubs: &Stubs, body: &BodyHeader, code: Code, recording: Recording) -> BaselineCode<'_> {
+    pub fn compile(
+        &mut self,
+        stubs: &Stubs,
+        body: &BodyHeader,
+        code: Code,
+        has_receiver: bool,
+        recording: Recording,
+    ) -> BaselineCode<'_> {
         let BaselineCompiler { asm, slow_paths, is_target, entries } = self;
         asm.clear();
         entries.clear();
@@ -92,7 +99,8 @@ impl BaselineCompiler {
             insn: code.insns[0],
             cache,
         };
-        emitter.entry();
+        let keeps_receiver = has_receiver && code.insns.iter().all(|insn| !matches!(insn.defined(), Some((0, _))));
+        emitter.entry(has_receiver);
         for (&insn, index) in code.insns.iter().zip(0..) {
             let is_entry = matches!(insn.op, Op::LoopHeader | Op::Catch);
             if is_entry {
@@ -102,6 +110,9 @@ impl BaselineCompiler {
                 let label = emitter.label(index);
                 emitter.bind(label);
                 emitter.cache = Cache::default();
+                if keeps_receiver {
+                    emitter.cache.learn_non_null(0);
+                }
             }
             (emitter.index, emitter.insn) = (index, insn);
             emitter.cache.begin_instruction();
@@ -128,7 +139,7 @@ impl Emitter<'_> {
         std::ptr::from_ref(self.body) as usize
     }
 
-    fn entry(&mut self) {
+    fn entry(&mut self, has_receiver: bool) {
         let (prologue, body) = (self.stubs.prologue, self.body_address());
         self.asm.lea(S64, R10, Mem::base(RSP, -8 - self.body.frame_size as i32));
         self.cmp(S64, R10, STACK_LIMIT);
@@ -148,6 +159,9 @@ impl Emitter<'_> {
             let hot = self.new_label();
             templates::spend_budget(self, offset_of!(BodyHeader, call_budget), hot);
             self.defer(hot, Work::service(Service::HotCall));
+        }
+        if has_receiver {
+            self.cache.learn_non_null(0);
         }
     }
 }

@@ -166,6 +166,13 @@ pub enum Inst {
         left: Arg,
         right: Source,
     },
+    FloatExtreme {
+        is_max: bool,
+        size: Size,
+        dst: Arg,
+        left: Arg,
+        right: Arg,
+    },
     FloatBits {
         opcode: Opcode,
         dst: Arg,

@@ -123,25 +123,34 @@ fn is_subtype(asm: &mut Assembler, lookup: usize) -> usize {
     start
 }
 
+/// A class that finds no row wears down the weaker one, and in the end takes it. So a class that becomes common
+/// late is still found, and no count is ever too high.
 fn profile_type(asm: &mut Assembler) -> usize {
     let start = asm.begin_stub();
-    let rows = [0, 1].map(|row| Mem::base(R10, (offset_of!(TypeSite, rows) + row * size_of::<TypeRow>()) as i32));
-    let count = offset_of!(TypeRow, count) as i32;
-    let (count_second, taken, done) = (asm.new_label(), asm.new_label(), asm.new_label());
-    asm.cmp(S32, R11, rows[1]);
-    asm.jcc_short(Cond::Equal, count_second);
-    asm.cmp_imm(S32, rows[0], 0);
-    asm.jcc_short(Cond::NotEqual, taken);
-    asm.store(S32, rows[0], R11);
-    asm.inc(S32, rows[0].offset(count));
+    let class = Mem::base(R10, offset_of!(TypeSite, rows) as i32);
+    let (count, second) = (class.offset(offset_of!(TypeRow, count) as i32), size_of::<TypeRow>() as i32);
+    let [missed, chosen, take] = [(); 3].map(|()| asm.new_label());
+    asm.cmp(S32, R11, class.offset(second));
+    asm.jcc_short(Cond::NotEqual, missed);
+    asm.inc(S32, count.offset(second));
     asm.ret();
-    asm.bind(taken);
-    asm.cmp_imm(S32, rows[1], 0);
-    asm.jcc_short(Cond::NotEqual, done);
-    asm.store(S32, rows[1], R11);
-    asm.bind(count_second);
-    asm.inc(S32, rows[1].offset(count));
-    asm.bind(done);
+    asm.bind(missed);
+    asm.push(RAX);
+    asm.mov(S32, RAX, count);
+    asm.cmp(S32, RAX, count.offset(second));
+    asm.jcc_short(Cond::BelowEqual, chosen);
+    asm.add_imm(S32, R10, second);
+    asm.bind(chosen);
+    asm.mov(S32, RAX, count);
+    asm.sub_imm(S32, RAX, 1);
+    asm.jcc_short(Cond::BelowEqual, take);
+    asm.store(S32, count, RAX);
+    asm.pop(RAX);
+    asm.ret();
+    asm.bind(take);
+    asm.store(S32, class, R11);
+    asm.store_imm(S32, count, 1);
+    asm.pop(RAX);
     asm.ret();
     start
 }

@@ -34,6 +34,7 @@ enum Kind {
     Routine(Routine),
     Box,
     CheckIndex,
+    MultiplyExact,
     CurrentThread { carrier: bool },
     Referent,
     RefersTo,
@@ -91,7 +92,14 @@ impl Builder<'_> {
                 let Some(boxing) = environment.box_info(info.holder) else { return DECLINED };
                 self.repeatable(Op::Box { class: info.holder, ty: boxing.value.ty }, Type::Ref, arguments)
             }
-            Kind::CheckIndex if self.has_failed(Reason::Intrinsic) => return DECLINED,
+            Kind::CheckIndex | Kind::MultiplyExact if self.has_failed(Reason::Intrinsic) => return DECLINED,
+            Kind::MultiplyExact => {
+                let [low, high] =
+                    [Binary::Mul, Binary::MulHigh].map(|op| self.out.binary(op, arguments[0], arguments[1]));
+                let sign = self.out.literal(Binary::Shr, low, 63);
+                self.guard(Condition::compare(Cond::Eq, high, sign), true, Reason::Intrinsic)?;
+                low
+            }
             Kind::CheckIndex => {
                 let zero = self.out.graph.constant(self.out.graph[arguments[1]].ty, 0);
                 self.guard(Condition::compare(Cond::Ge, arguments[1], zero), true, Reason::Intrinsic)?;

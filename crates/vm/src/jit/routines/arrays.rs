@@ -25,16 +25,15 @@ unsafe fn move_ends<T>(from: usize, to: usize, size: usize) {
     }
 }
 
-/// Most copies are short and between primitive arrays of one class; they take no further call.
+/// Most copies are short and between arrays of one class; they take no further call.
 pub(super) extern "C" fn copy(from: Ref, from_start: i32, to: Ref, to_start: i32, count: i32) -> u64 {
     let (source, target) = (Handle::of_slot(&from), Handle::of_slot(&to));
     if !from.is_null() && !to.is_null() && source.class().id() == target.class().id() {
         let shape = &source.class().header.shape;
         let (first, place, length) = (from_start as u32 as usize, to_start as u32 as usize, count as u32 as usize);
-        if shape.kind == ShapeKind::PrimitiveArray
-            && first + length <= source.length()
-            && place + length <= target.length()
-        {
+        let needs_no_barrier = shape.kind == ShapeKind::PrimitiveArray
+            || shape.kind == ShapeKind::ReferenceArray && vm().heap.is_young(to);
+        if needs_no_barrier && first + length <= source.length() && place + length <= target.length() {
             let shift = shape.element_shift;
             let (from, to) = (source.data_address() + (first << shift), target.data_address() + (place << shift));
             // SAFETY: both ranges are inside their arrays.

@@ -82,3 +82,34 @@ pub(super) extern "C" fn multiply_add(sum: Ref, addend: Ref, offset: i32, length
         Some(carry as i32)
     })
 }
+
+/// `a * b / R` modulo `n`, where `R` is one more than the largest number of `length` digits, an even count, and
+/// `inverse * n` is -1 modulo 2 to the 64.
+pub(super) extern "C" fn montgomery_multiply(a: Ref, b: Ref, n: Ref, length: i32, inverse: u64, product: Ref) -> u64 {
+    answer(|| {
+        let read = |array: Ref| source(array, 0, length).filter(|_| length > 0 && length % 2 == 0).map(limbs);
+        let (a, b, modulus) = (read(a)?, read(b)?, read(n)?);
+        let size = modulus.len();
+        let mut sum = Limbs::from_elem(0, 2 * size + 1);
+        for (index, &factor) in a.iter().enumerate() {
+            let row = &mut sum[index..];
+            let first_carry = add_multiple(row, &b, factor);
+            let second_carry = add_multiple(row, &modulus, row[0].wrapping_mul(inverse));
+            let top = u128::from(row[size]) + u128::from(first_carry) + u128::from(second_carry);
+            (row[size], row[size + 1]) = (top as u64, (top >> 64) as u64);
+        }
+        let result = &mut sum[size..];
+        while result[size] != 0 || result[..size].iter().rev().ge(modulus.iter().rev()) {
+            let mut borrow = false;
+            for (place, &limb) in result.iter_mut().zip(modulus.iter().chain(&[0])) {
+                (*place, borrow) = place.borrowing_sub(limb, borrow);
+            }
+        }
+        store(result, target(product, 0, length, &[])?);
+        Some(0)
+    })
+}
+
+pub(super) extern "C" fn montgomery_square(a: Ref, n: Ref, length: i32, inverse: u64, product: Ref) -> u64 {
+    montgomery_multiply(a, a, n, length, inverse, product)
+}

@@ -43,6 +43,31 @@ pub(super) extern "C" fn hash(text: Ref) -> u64 {
     answer(|| Some(polynomial(0, bytes(text)?)))
 }
 
+fn chars<'a>(text: Ref) -> Option<&'a [u16]> {
+    source(text, 0, (bytes(text)?.len() / 2) as i32)
+}
+
+pub(super) extern "C" fn compare_wide(a: Ref, b: Ref) -> u64 {
+    answer(|| {
+        let (same, a, b) = (common_prefix(bytes(a)?, bytes(b)?) / 2, chars(a)?, chars(b)?);
+        let first_difference = a.get(same).zip(b.get(same)).map(|(&a, &b)| i32::from(a) - i32::from(b));
+        Some(first_difference.unwrap_or(a.len() as i32 - b.len() as i32))
+    })
+}
+
+pub(super) extern "C" fn index_of_char(text: Ref, wanted: i32, start: i32, end: i32) -> u64 {
+    answer(|| {
+        let (text, wanted) = (source::<u16>(text, start, end.checked_sub(start)?)?, u16::try_from(wanted).ok()?);
+        let lacks = |chunk: &&[u16; CHUNK]| !chunk.iter().fold(false, |found, &unit| found | (unit == wanted));
+        let skipped = text.as_chunks::<CHUNK>().0.iter().take_while(lacks).count() * CHUNK;
+        Some(position(text[skipped..].iter().position(|&unit| unit == wanted), start + skipped as i32))
+    })
+}
+
+pub(super) extern "C" fn hash_wide(text: Ref) -> u64 {
+    answer(|| Some(polynomial(0, chars(text)?)))
+}
+
 /// How many units at the start are below `limit`, a power of two.
 #[inline]
 fn count_below<T: Copy + Into<u16>>(units: &[T], limit: u16) -> usize {

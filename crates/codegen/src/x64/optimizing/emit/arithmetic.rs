@@ -2,6 +2,7 @@
 
 use dexel_ir::Type;
 
+use super::super::FLOAT_SCRATCH;
 use super::super::inst::{Inst, Source};
 use super::Emitter;
 use super::operands::Operand;
@@ -166,6 +167,19 @@ impl Emitter<'_> {
                 let (left, right) = (self.xmm(left), self.rm(right));
                 self.via_float(self.xmm(dst), hazard.as_slice(), |this, dst| {
                     this.asm.float_op(op, size, dst, left, right)
+                });
+            }
+            Inst::FloatExtreme { is_max, size, dst, left, right } => {
+                let (dst, left, right) = (self.xmm(dst), self.xmm(left), self.xmm(right));
+                self.with_slow_path(SlowWork::FirstNan { size, dst, left, right }, |this, unordered| {
+                    // The instruction gives its second operand of two zeros, so both orders are merged.
+                    let (op, merge) = if is_max { (FloatOp::Max, op::ANDPS) } else { (FloatOp::Min, op::ORPS) };
+                    let (first, second) = if dst == right { (right, left) } else { (left, right) };
+                    this.asm.float_compare(size, left, right);
+                    this.asm.jcc(Cond::Parity, unordered);
+                    this.asm.float_op(op, size, FLOAT_SCRATCH, second, first);
+                    this.asm.float_op(op, size, dst, first, second);
+                    this.asm.simd(merge, dst, dst, FLOAT_SCRATCH);
                 });
             }
             Inst::FloatBits { opcode, dst, left, right } => {

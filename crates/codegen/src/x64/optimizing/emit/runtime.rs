@@ -38,6 +38,12 @@ pub enum SlowWork {
         operands: [StubOperand; 2],
         result: Option<Reg>,
     },
+    FirstNan {
+        size: Size,
+        dst: Xmm,
+        left: Xmm,
+        right: Xmm,
+    },
     Saturate {
         from: Size,
         to: Size,
@@ -149,6 +155,15 @@ impl Emitter<'_> {
                     SlowWork::Stub { address, operands, result } => {
                         self.call_stub(address, operands);
                         self.take_answer(result);
+                    }
+                    SlowWork::FirstNan { size, dst, left, right } => {
+                        let is_left = self.asm.new_label();
+                        self.asm.float_compare(size, left, left);
+                        self.asm.jcc_short(Cond::Parity, is_left);
+                        self.asm.float_move(dst, right);
+                        self.asm.jmp(path.back);
+                        self.asm.bind(is_left);
+                        self.asm.float_move(dst, left);
                     }
                     SlowWork::Saturate { from, to, dst, src } => self.asm.float_to_int_slow(to, from, dst, src),
                 }

@@ -150,6 +150,12 @@ impl Lowering<'_> {
                 self.push(inst, Timing::Early);
                 return;
             }
+            Binary::Min | Binary::Max => {
+                let (is_max, left, right) = (op == Binary::Max, self.reg(left), self.reg(right));
+                let inst = Inst::FloatExtreme { is_max, size, left, right, dst: self.def(node) };
+                self.push(inst, Timing::Commutative);
+                return;
+            }
             _ => unreachable!("{op:?} is not for floats"),
         };
         let inst = Inst::FloatOp { op, size, left: self.reg(left), right: self.source(right), dst: self.def(node) };

@@ -14,7 +14,7 @@ use super::is_load;
 use crate::optimizing::Bound;
 use crate::optimizing::lowering::{Constant, Lowering};
 use crate::regalloc::{Kind, Timing, VReg};
-use crate::x64::asm::RAX;
+use crate::x64::asm::{RAX, S64};
 use crate::x64::sequences::memory_size;
 
 /// Larger constants are not folded into a displacement, which must also hold the heap's base.
@@ -71,15 +71,26 @@ impl Lowering<'_> {
         if let Some(index @ 0..MAX_FOLDED) = self.immediate(index) {
             return self.field(array, ARRAY_DATA_OFFSET + ((index as usize) << shift));
         }
-        // With the sum in bounds, what a negative constant was added to is right as an unsigned number.
-        let sum = self.deferred_by_constant(index, Binary::Add).filter(|(_, addend)| (-MAX_FOLDED..0).contains(addend));
+        // The sum is in bounds, so the index is right as an unsigned number unless it may be negative.
+        let sum = self.deferred_by_constant(index, Binary::Add).filter(|&(index, addend)| {
+            (-MAX_FOLDED..if self.has_been_index(index) { MAX_FOLDED } else { 0 }).contains(&addend)
+        });
         let (index, addend) = sum.unwrap_or((index, 0));
-        Address::Element {
-            array: self.reg(array),
-            index: self.reg(index),
-            shift: shift as u8,
-            displacement: addend << shift,
+        let (shift, displacement) = (shift as u8, addend << shift);
+        match self.base_of(array).filter(|_| !self.awaits_null_check(array)) {
+            Some(base) => {
+                Address::Plain { base: Some(self.reg(base)), index: Some(self.reg(index)), shift, displacement }
+            }
+            None => Address::Element { array: self.reg(array), index: self.reg(index), shift, displacement },
         }
+    }
+
+    pub fn select_array_base(&mut self, array: NodeId) -> VReg {
+        let (index, displacement) = (Some(self.reg(array)), (HEAP_BASE + ARRAY_DATA_OFFSET) as i32);
+        let (base, address) = (self.temp(Kind::Long), Address::Plain { base: None, index, shift: 3, displacement });
+        let inst = Inst::Lea { size: S64, dst: self.def(base), address };
+        self.push(inst, Timing::Early);
+        base
     }
 
     fn raw(&mut self, object: NodeId, offset: NodeId, nullable: bool) -> Address {

@@ -33,7 +33,7 @@ impl Lowering<'_> {
             (op, Op::Binary(Add | Sub | Mul | And | Or | Xor | Div)) if is_load(op) => true,
             (op, Op::Unary(dexel_ir::Unary::Convert)) if is_load(op) => true,
             (Op::Binary(Shl | Add), Op::Binary(Add)) => is_by_constant(),
-            (Op::Binary(Add), Op::ArrayLoad(_) | Op::ArrayStore(_) | Op::RawLoad { .. } | Op::RawStore { .. }) => {
+            (Op::Binary(Add), Op::RawLoad { .. } | Op::RawStore { .. }) => {
                 is_by_constant() && graph.input(user, 1) == node
             }
             (Op::Binary(Add | Sub | And | Or | Xor), Op::PutField(_) | Op::PutStatic(_) | Op::ArrayStore(_)) => {
