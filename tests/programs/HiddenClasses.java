@@ -51,5 +51,12 @@ public class HiddenClasses {
         Show.line("class data", MethodHandles.classData(withData, "_", String.class));
         Show.outcome("ordinary", () -> lookup.defineClass(spy("Plain")) == Class.forName("Plain"));
         Show.failure("other package", () -> lookup.defineHiddenClass(spy("p/Spy"), true));
+        // In a descriptor, the file's name means another class.
+        Assembler passesItself = new Assembler("Twin").version(55).method(0, "self", "()LTwin;", "aload_0 areturn");
+        Show.failure("as its namesake", () -> lookup.defineHiddenClass(passesItself.bytes(), true));
+        byte[] onlyAHeader = {(byte) 0xca, (byte) 0xfe, (byte) 0xba, (byte) 0xbe, 0, 0, 0, 99};
+        Show.failure("too new to parse", () -> new ClassLoader() {{ defineClass("New", onlyAHeader, 0, 8); }});
+        java.lang.reflect.Proxy.newProxyInstance(null, new Class<?>[] {Runnable.class}, (proxy, method, values) -> null);
+        Show.line("packages", java.util.Arrays.asList(Package.getPackages()).contains(null));
     }
 }

@@ -150,6 +150,7 @@ fn bad_options_are_refused_by_name() {
     let project = Project::new();
     for (line, message) in [
         ("", "Usage: "),
+        ("-Djava.ext.dirs=lib app.Echo", "-Djava.ext.dirs=lib is not supported"),
         ("-Xnonsense app.Echo", "Unrecognized option: -Xnonsense\nError: Could not create the Java Virtual Machine."),
         ("-XX:+Nonsense app.Echo", "Unrecognized VM option 'Nonsense'"),
         ("-Xmx1q app.Echo", "-Xmx1q"),

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
@@ -13,6 +14,7 @@ use dexel_abi::Ref;
 use dexel_abi::object::ARRAY_DATA_OFFSET;
 use dexel_bytecode::Type;
 use hashbrown::HashMap;
+use parking_lot::Mutex;
 
 use crate::metadata::loader::LoaderKind;
 use crate::objects::handle;
@@ -41,6 +43,10 @@ const NO_TRACE: u32 = 1;
 const SEGMENT_SIZE: usize = 1 << 20;
 /// A segment's length has 32 bits, so a longer array is cut short.
 const MOST_ARRAY_BYTES: usize = u32::MAX as usize - 32;
+
+/// Whether a full heap is dumped, and where to. The management bean can change both.
+pub static ON_FULL_HEAP: LazyLock<Mutex<(bool, String)>> =
+    LazyLock::new(|| Mutex::new((vm().options.dump_on_out_of_memory, vm().options.heap_dump_path.clone())));
 
 struct Dump {
     file: BufWriter<File>,
@@ -81,11 +87,12 @@ pub fn write(path: &Path) -> io::Result<()> {
 /// What `-XX:+HeapDumpOnOutOfMemoryError` does, the first time only.
 pub(crate) fn write_for_full_heap() {
     static IS_WRITTEN: AtomicBool = AtomicBool::new(false);
-    if !vm().options.dump_on_out_of_memory || IS_WRITTEN.swap(true, Ordering::SeqCst) {
+    let (is_wanted, given) = ON_FULL_HEAP.lock().clone();
+    if !is_wanted || IS_WRITTEN.swap(true, Ordering::SeqCst) {
         return;
     }
     let process = std::process::id().to_string();
-    let given = vm().options.heap_dump_path.replace("%p", &process);
+    let given = given.replace("%p", &process);
     let mut path = std::path::PathBuf::from(&given);
     if given.is_empty() || path.is_dir() {
         path.push(format!("java_pid{process}.hprof"));

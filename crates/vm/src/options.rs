@@ -32,6 +32,8 @@ pub struct VmOptions {
     pub active_processor_count: Option<usize>,
     pub helpful_null_pointer_messages: bool,
     pub max_stack_trace_depth: usize,
+    pub show_hidden_frames: bool,
+    pub show_carrier_frames: bool,
     pub exit_on_out_of_memory: bool,
     pub dump_on_out_of_memory: bool,
     /// A file, a folder, or empty for the working folder. `%p` stands for the process id.
@@ -124,6 +126,12 @@ impl VmOptions {
             switch(&mut o.dump_on_out_of_memory, v)
         }),
         flag("-XX:HeapDumpPath=", "PATH", "its file or folder", |o, v| assign(&mut o.heap_dump_path, Ok(v.to_owned()))),
+        flag("-XX:+ShowHiddenFrames", "", "show lambdas and method handles in stack traces", |o, v| {
+            switch(&mut o.show_hidden_frames, v)
+        }),
+        flag("-XX:+ShowCarrierFrames", "", "show a virtual thread's carrier in its exceptions", |o, v| {
+            switch(&mut o.show_carrier_frames, v)
+        }),
         flag("-XX:+ExitOnOutOfMemoryError", "", "exit with status 3 when the heap is full", |o, v| {
             switch(&mut o.exit_on_out_of_memory, v)
         }),
@@ -145,6 +153,8 @@ impl VmOptions {
             active_processor_count: None,
             helpful_null_pointer_messages: true,
             max_stack_trace_depth: 1024,
+            show_hidden_frames: false,
+            show_carrier_frames: false,
             exit_on_out_of_memory: false,
             dump_on_out_of_memory: false,
             heap_dump_path: String::new(),

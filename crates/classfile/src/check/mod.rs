@@ -53,16 +53,16 @@ struct Checker<'a> {
     variables: Vec<(u64, bool)>,
 }
 
-impl ClassFile<'_> {
-    /// Checks that a runtime whose own class files have the major version `newest` can run this one.
-    pub fn check_version(&self, newest: u16, preview_enabled: bool) -> Result<(), FormatError> {
-        let Version { major, minor } = self.version;
+impl Version {
+    /// Checks that a runtime whose own class files have the major version `newest` can run the class `name`.
+    pub fn check(self, name: &[u8], newest: u16, preview_enabled: bool) -> Result<(), FormatError> {
+        let Version { major, minor } = self;
         let is_plain = minor == 0 || major < since::JAVA_12;
         let is_enabled_preview = minor == PREVIEW_MINOR && major == newest && preview_enabled;
         if (since::JAVA_1..=newest).contains(&major) && (is_plain || is_enabled_preview) {
             return Ok(());
         }
-        let (name, version) = (mutf8::to_string(self.name()), format!("(class file version {major}.{minor})"));
+        let (name, version) = (mutf8::to_string(name), format!("(class file version {major}.{minor})"));
         let message = if major < since::JAVA_1 {
             format!("{name} {version} was compiled with an invalid major version")
         } else if major > newest {
@@ -82,7 +82,9 @@ impl ClassFile<'_> {
         };
         Err(FormatError { kind: FormatErrorKind::UnsupportedVersion, message: message.into() })
     }
+}
 
+impl ClassFile<'_> {
     /// Checks everything but the version, the bytecode and the insides of annotations.
     pub fn check_format(&self) -> Result<(), FormatError> {
         self.check(true)

@@ -30,7 +30,7 @@ fn versions() {
     let check = |major, minor: u16, preview| {
         let mut bytes = Builder::new(major).finish();
         bytes[4..6].copy_from_slice(&minor.to_be_bytes());
-        ClassFile::parse(&bytes).unwrap().check_version(61, preview)
+        ClassFile::parse(&bytes).unwrap().version.check(b"T", 61, preview)
     };
     assert!(check(45, 3, false).is_ok() && check(61, 0, false).is_ok() && check(61, 65535, true).is_ok());
     assert!(check(62, 0, false).unwrap_err().message.contains("more recent version"));

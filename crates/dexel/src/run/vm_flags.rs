@@ -67,6 +67,9 @@ fn expand_option_files(options: Vec<String>) -> Result<Vec<String>> {
 fn apply_one(vm: &mut VmOptions, option: &str) -> Result<bool> {
     let (name, value) = option.split_once('=').unwrap_or((option, ""));
     if let Some(name) = name.strip_prefix("-D") {
+        if ["java.ext.dirs", "java.endorsed.dirs"].contains(&name) && !["", "\"\""].contains(&value) {
+            bail!("{option} is not supported. Use the class path or the upgrade module path instead.");
+        }
         vm.set_property(name, value);
     } else if let Some((_, property)) = PROPERTY_OPTIONS.iter().find(|(known, _)| *known == name && name != option) {
         if property.ends_with('.') { set_numbered(vm, property, value) } else { vm.set_property(property, value) }

@@ -77,6 +77,10 @@ fn write_thread(thread: &Thread, snapshot: &Snapshot, out: &mut String) -> fmt::
             writeln!(out, "\t- locked {}", describe_object(*monitor))?;
         }
     }
+    if let Some((carried, stack)) = &snapshot.carried {
+        writeln!(out, "   Mounted virtual thread #{}", thread_id(*carried))?;
+        stack.iter().try_for_each(|frame| writeln!(out, "\tat {}", describe_frame(frame)))?;
+    }
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use dexel_vm::threads::java_thread::Status;
 use dexel_vm::threads::monitor::owner_of;
 use dexel_vm::threads::safepoint::stop_the_world;
 use dexel_vm::threads::thread::all_threads;
-use dexel_vm::{Activation, Handle, Hints, Thread, class, field, version, vm};
+use dexel_vm::{Activation, Handle, Thread, class, field, version, vm};
 
 const SYNCHRONIZER: &str = "java/util/concurrent/locks/AbstractOwnableSynchronizer";
 
@@ -22,6 +22,8 @@ pub(super) struct Snapshot {
     pub awaited: Handle,
     /// The index of the thread that holds `awaited`.
     pub owner: Option<usize>,
+    /// The virtual thread that it is carrying, with that one's stack. The carrier counts as waiting for it.
+    pub carried: Option<(Handle, Vec<Activation>)>,
     /// The count and nanoseconds of its blocking, and of its waiting.
     pub stalls: [(i64, i64); 2],
     /// Without hidden frames.
@@ -48,11 +50,11 @@ pub(super) fn take(thread: &Thread, wants_stack: impl Fn(i64) -> bool) -> Vec<Sn
             !object.is_null() && Thread::of_object(object).is_some() && version::thread_status(object) != 0
         });
         let mut all: Vec<Snapshot> = threads.iter().map(|other| Snapshot::of(thread, other, &wants_stack)).collect();
-        for snapshot in all.iter_mut().filter(|snapshot| !snapshot.awaited.is_null()) {
+        for snapshot in all.iter_mut().filter(|snapshot| !snapshot.awaited.is_null() && snapshot.carried.is_none()) {
             let (awaited, is_parked) = (snapshot.awaited, snapshot.is_parked());
             snapshot.owner = threads.iter().position(|other| match is_parked {
                 true => other.header.carrier.get() == synchronizer_owner(awaited),
-                false => other.header.lock_word.get() == owner_of(awaited),
+                false => other.carrier_lock_word() == owner_of(awaited),
             });
         }
         all
@@ -83,6 +85,7 @@ impl Snapshot {
             is_suspended: other.is_suspended(),
             awaited: thread.handle(other.blocked_on()),
             owner: None,
+            carried: None,
             stalls: [&other.blocks, &other.waits].map(|stalls| (stalls.count.get(), stalls.nanos.get())),
             stack: Vec::new(),
             monitors: Vec::new(),
@@ -91,6 +94,13 @@ impl Snapshot {
             && top.is_none_or(|frame| frame.method.binding().is_some_and(|binding| binding.data != 0));
         if snapshot.is_parked() {
             snapshot.awaited = object.get_ref(thread, field!("java/lang/Thread", "parkBlocker"));
+        }
+        if other.header.current.get() != object.raw() {
+            let (carried, mut stack) = (thread.handle(other.header.current.get()), other.activations());
+            stack.retain(|frame| !frame.is_hidden());
+            (snapshot.status, snapshot.awaited, snapshot.carried) =
+                (Status::Waiting as i32, carried, Some((carried, stack)));
+            snapshot.is_in_native = false;
         }
         if wants_stack(snapshot.id) {
             snapshot.read_stack(thread, other);
@@ -103,17 +113,17 @@ impl Snapshot {
     fn read_stack(&mut self, thread: &Thread, other: &Thread) {
         let mut note = |reference: Ref, depth: Option<usize>| {
             let object = Handle::of_slot(&reference);
-            if !object.is_null() && other.holds_lock(object) {
+            if !object.is_null() && owner_of(object) == other.carrier_lock_word() {
                 self.monitors.retain(|(known, _)| !known.is_same(object));
                 self.monitors.push((thread.handle(reference), depth));
             }
         };
         other.jni_monitors.borrow().iter().for_each(|locked| note(locked.handle().raw(), None));
-        for frame in other.frames() {
+        for frame in other.carrier_frames() {
             let mut depth = None;
             let _ = frame.activations::<()>(&mut |activation| {
                 let method = activation.method;
-                if !method.hints().contains(Hints::HIDDEN) {
+                if !activation.is_hidden() {
                     if may_hold_lock(&activation) {
                         depth = Some(self.stack.len());
                     }

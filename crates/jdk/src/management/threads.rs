@@ -137,7 +137,14 @@ fn infos(thread: &Thread, ids: Handle, detail: &Detail) -> Java<Vec<Handle>> {
     let all = snapshot::take(thread, |id| detail.depth != 0 && ids.as_ref().is_none_or(|ids| ids.contains(&id)));
     let info = |id: i64| match all.iter().find(|snapshot| snapshot.id == id) {
         Some(snapshot) => {
-            new_info(thread, snapshot, snapshot.owner.map(|owner| all[owner].object), detail, &synchronizers)
+            let carried = snapshot.carried.as_ref().map(|carried| carried.0);
+            new_info(
+                thread,
+                snapshot,
+                snapshot.owner.map(|owner| all[owner].object).or(carried),
+                detail,
+                &synchronizers,
+            )
         }
         None => Ok(Handle::NULL),
     };

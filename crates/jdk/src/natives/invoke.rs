@@ -174,6 +174,9 @@ fn resolve_member(thread: &Thread, member: Handle, caller: Option<&'static Class
     resolve::check_static(thread, method, kind == kind::INVOKE_STATIC)?;
     if kind == kind::INVOKE_SPECIAL {
         method = resolve::select_special(caller, named.class, method);
+        if method.is(access::ABSTRACT) {
+            return thread.throw(Error::AbstractMethod, format!("'{method}'"));
+        }
     }
     set_method(thread, member, method, dispatches.then_some(named.class));
     Ok(())

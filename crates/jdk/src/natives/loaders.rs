@@ -41,7 +41,7 @@ pub(super) const NATIVES: Table = natives! {
     "jdk/internal/loader/BootLoader" {
         "setBootLoaderUnnamedModule0" => |t, (NonNull(module)): NonNull| Module::set_boot_unnamed(t, module)?;
         "getSystemPackageNames" => |t| {
-            let packages = Loader::boot().packages().into_iter().filter(|package| package.has_classes.load(Ordering::Relaxed));
+            let packages = Loader::boot().packages().into_iter().filter(|package| location_of(package).is_some());
             t.new_array_of(class!("java/lang/String").get(t)?, packages.map(|package| t.new_string_mutf8(package.name.bytes())))?
         };
         "getSystemPackageLocation" => |t, (NonNull(name)): NonNull| package_location(t, name)?;
@@ -191,10 +191,14 @@ fn assertion_directives(thread: &Thread) -> Java<Handle> {
     Ok(directives)
 }
 
+/// Where the boot loader has read a package's classes from. None for one that holds only made classes, such as proxies.
+fn location_of(package: &Package) -> Option<Symbol> {
+    let location = package.module().location().or(package.boot_location.get().copied());
+    location.filter(|_| package.has_classes.load(Ordering::Relaxed))
+}
+
 fn package_location(thread: &Thread, name: Handle) -> Java<Handle> {
-    let package =
-        Loader::boot().find_package(&name.to_mutf8()).filter(|package| package.has_classes.load(Ordering::Relaxed));
-    let location = package.and_then(|package| package.module().location().or(package.boot_location.get().copied()));
+    let location = Loader::boot().find_package(&name.to_mutf8()).and_then(location_of);
     location.map_or(Ok(Handle::NULL), |location| thread.new_string_mutf8(location.bytes()))
 }
 

@@ -2,7 +2,7 @@
 
 use dexel_vm::execution::null_message;
 use dexel_vm::objects::backtrace;
-use dexel_vm::{Activation, Args, Handle, Hints, Java, Method, Symbol, Thread, class, field, version, vm};
+use dexel_vm::{Activation, Args, Handle, Java, Method, Symbol, Thread, class, field, version, vm};
 
 use super::classes::class_name;
 use super::{NonNull, Table, natives};
@@ -61,7 +61,7 @@ pub(super) fn describe(thread: &Thread, element: Handle, method: &Method, offset
 
 /// A `StackTraceElement[]` of the activations that are not hidden.
 pub(crate) fn elements_of(thread: &Thread, stack: &[Activation]) -> Java<Handle> {
-    let elements = stack.iter().filter(|frame| !frame.method.hints().contains(Hints::HIDDEN)).map(|frame| {
+    let elements = stack.iter().filter(|frame| !frame.is_hidden()).map(|frame| {
         let element = class!(ELEMENT).allocate(thread)?;
         thread.scope(|| describe(thread, element, frame.method, frame.offset())).map(|()| element)
     });

@@ -83,7 +83,7 @@ fn fill_batch(thread: &Thread, frames: &mut IntoIter<Activation>, mode: i32, arg
     let (size, start, buffer) = (args.word(last - 2) as usize, args.word(last - 1) as usize, args.object(last));
     let limit = buffer.length().min(if has_class_frames() { size } else { start + size });
     let shows_hidden = mode & SHOW_HIDDEN_FRAMES != 0 && mode & GET_CALLER_CLASS == 0;
-    let visible = frames.filter(|frame| shows_hidden || !frame.method.hints().contains(Hints::HIDDEN));
+    let visible = frames.filter(|frame| shows_hidden || !frame.is_hidden());
     let mut end = start;
     for (index, frame) in (start..limit).zip(visible) {
         if mode & GET_CALLER_CLASS != 0 && index == start && frame.method.hints().contains(Hints::CALLER_SENSITIVE) {

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use dexel_vm::threads::safepoint::stop_the_world;
 use dexel_vm::threads::thread::all_threads;
-use dexel_vm::{Error, Handle, Hints, Java, Thread, class, version};
+use dexel_vm::{Activation, Error, Handle, Hints, Java, Thread, class, version};
 
 use super::{NonNull, Table, natives, stack_trace};
 
@@ -107,7 +107,7 @@ pub(crate) fn thread_objects(thread: &Thread) -> Vec<Handle> {
 /// Each thread's `StackTraceElement[]`, or null if it is not alive.
 fn traces(thread: &Thread, objects: &[Handle]) -> Java<Vec<Handle>> {
     let stack_of = |object: &Handle| match object.non_null().and_then(Thread::of_object) {
-        Some(platform) => Some(platform.carrier_activations()),
+        Some(platform) => Some(Activation::all_in(platform.carrier_frames())),
         None => all_threads()
             .into_iter()
             .find(|carrier| !object.is_null() && carrier.header.current.get() == object.raw())

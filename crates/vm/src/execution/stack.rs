@@ -54,6 +54,12 @@ impl Activation {
         all
     }
 
+    /// Whether stack traces leave it out.
+    #[inline]
+    pub fn is_hidden(&self) -> bool {
+        self.method.hints().contains(crate::Hints::HIDDEN) && !vm().options.show_hidden_frames
+    }
+
     /// The current offset in the original code.
     pub fn offset(&self) -> u32 {
         self.position.map_or(0, |(body, index)| body.code().offsets[index as usize])

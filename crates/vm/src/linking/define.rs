@@ -7,7 +7,7 @@ use dexel_abi::metadata::{ClassHeader, DISPLAY_DEPTH};
 use dexel_abi::object::{Shape, ShapeKind};
 use dexel_bytecode::Type;
 use dexel_classfile::attribute::name;
-use dexel_classfile::{ClassFile, FormatError, FormatErrorKind, access};
+use dexel_classfile::{ClassFile, FormatError, FormatErrorKind, Version, access};
 use dexel_dexclass::DexClass;
 use parking_lot::Mutex;
 
@@ -92,9 +92,16 @@ pub(super) fn parse<'a>(
     bytes: &'a [u8],
     how: &Definition,
 ) -> Java<ClassFile<'a>> {
-    let checked = ClassFile::parse(bytes).and_then(|file| {
+    let parsed = ClassFile::parse(bytes);
+    // A newer file may not parse, and its version is the better explanation.
+    if !how.is_from_image && bytes.len() >= 8 && bytes.starts_with(b"\xca\xfe\xba\xbe") {
+        let name = parsed.as_ref().map_or(expected.unwrap_or(b"<Unknown>"), ClassFile::name);
+        let checked =
+            Version::of(bytes).check(name, vm().options.feature_version as u16 + 44, vm().options.enable_preview);
+        checked.or_else(|error| throw_format(thread, error))?;
+    }
+    let checked = parsed.and_then(|file| {
         if !how.is_from_image {
-            file.check_version(vm().options.feature_version as u16 + 44, vm().options.enable_preview)?;
             if how.dex.is_some() { file.check_outline() } else { file.check_format() }?;
         }
         Ok(file)

@@ -1,7 +1,7 @@
 //! The verifier's view of the loaded classes.
 
 use dexel_bytecode::{ClassId, Hierarchy, LoadFailed, VerifyError, verify_class};
-use dexel_classfile::{ClassFile, access};
+use dexel_classfile::{ClassFile, access, tag};
 
 use super::lookup;
 use crate::{Class, Error, Java, Symbol, Thread, Thrown, class};
@@ -60,14 +60,31 @@ impl Hierarchy for Loaded<'_> {
     }
 }
 
+/// The file with another name for its own class constant. A hidden class is not the one that a descriptor means by
+/// the name in its file.
+fn renamed<'a>(file: ClassFile<'a>, name: &[u8], copy: &'a mut Vec<u8>) -> Option<ClassFile<'a>> {
+    let mut pool_offsets = file.pool_offsets;
+    let (constant, index) =
+        (pool_offsets[usize::from(file.this_class)] as usize, u16::try_from(pool_offsets.len()).ok()?);
+    pool_offsets.push(file.bytes.len() as u32);
+    *copy = [file.bytes, &[tag::UTF8], &u16::try_from(name.len()).ok()?.to_be_bytes(), name].concat();
+    copy[constant + 1..][..2].copy_from_slice(&index.to_be_bytes());
+    Some(ClassFile { bytes: copy, pool_offsets, ..file })
+}
+
 pub(super) fn verify(thread: &Thread, class: &'static Class) -> Java<()> {
     // A new version of a class is checked as the class that it will become.
     let mut loaded = Loaded { thread, current: class.mirror().mirrored() };
     let outcome = match class.source.dex {
         Some(dex) => dex.verify(&mut loaded),
         None => {
-            let file = ClassFile::parse(class.source.bytes);
-            verify_class(&file.or_else(|error| thread.throw(Error::ClassFormat, error.message))?, &mut loaded)
+            let file =
+                ClassFile::parse(class.source.bytes).or_else(|it| thread.throw(Error::ClassFormat, it.message))?;
+            let mut copy = Vec::new();
+            match if class.is_hidden() { renamed(file, class.name.bytes(), &mut copy) } else { Some(file) } {
+                Some(file) => verify_class(&file, &mut loaded),
+                None => return thread.throw(Error::ClassFormat, "The constant pool has no room for a hidden name"),
+            }
         }
     };
     outcome.or_else(|error| match error {

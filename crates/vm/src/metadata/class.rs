@@ -293,7 +293,9 @@ impl Class {
     /// This class's own row in its `InnerClasses` attribute.
     pub fn inner_class_row(&self) -> Option<InnerClass> {
         let mut rows = self.attribute(name::INNER_CLASSES)?.inner_classes();
-        rows.find(|row| self.pool().class_name(row.inner_class) == self.name.bytes())
+        rows.find(|row| {
+            row.inner_class == self.source.this_index || self.pool().class_name(row.inner_class) == self.name.bytes()
+        })
     }
 
     /// What `Class.getModifiers` gives.

@@ -9,7 +9,7 @@ use dexel_abi::Ref;
 use dexel_bytecode::Type;
 
 use crate::linking::arrays;
-use crate::{Activation, Handle, Hints, Java, Method, Thread, class, field, vm};
+use crate::{Activation, Handle, Java, Method, Thread, class, field, vm};
 
 pub struct Trace {
     frames: Vec<Activation>,
@@ -22,20 +22,25 @@ fn visible_frames(thread: &Thread, throwable: Handle, most: usize) -> Trace {
     let class = throwable.class();
     let (mut frames, mut starts_hidden) = (Vec::with_capacity(32), false);
     let mut skipping = Some("fillInStackTrace");
-    thread.walk(|frame| {
+    let mut visit = |frame: Activation| {
         while let Some(name) = skipping {
             if frame.method.name.is(name) && class.is_subtype_of(frame.method.class()) {
                 return ControlFlow::Continue(());
             }
             skipping = (name != "<init>").then_some("<init>");
         }
-        if frame.method.hints().contains(Hints::HIDDEN) {
+        if frame.is_hidden() {
             starts_hidden |= frames.is_empty();
         } else {
             frames.push(frame);
         }
         if frames.len() < most { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    });
+    };
+    if vm().options.show_carrier_frames {
+        let _ = thread.frames().try_for_each(|frame| frame.activations(&mut visit));
+    } else {
+        thread.walk(visit);
+    }
     Trace { frames, starts_hidden }
 }
 

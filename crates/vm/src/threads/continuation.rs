@@ -35,6 +35,8 @@ pub(crate) struct Mount {
     /// The continuation's frames are below this address.
     pub boundary: usize,
     pub is_virtual_thread: bool,
+    /// The thread's lock word outside the continuation.
+    carrier_word: u32,
     critical_sections: Cell<u32>,
 }
 
@@ -73,8 +75,9 @@ impl Thread {
     /// `Continuation.enterSpecial`: returns when the continuation ends or is suspended.
     pub fn run_continuation(&self, continuation: Handle, is_started: bool, is_virtual_thread: bool) -> Java<()> {
         let (parent, boundary) = (self.mount.get(), self.header.last_frame.get());
-        let mount = Mount { parent, continuation, boundary, is_virtual_thread, critical_sections: Cell::new(0) };
         let (carrier_word, own_word) = (self.header.lock_word.get(), field!(CONTINUATION, "vmLockWord"));
+        let mount =
+            Mount { parent, continuation, boundary, is_virtual_thread, carrier_word, critical_sections: Cell::new(0) };
         if mount.owns_its_locks() {
             if !is_started {
                 let Some(word) = new_lock_word() else { return self.throw(Error::OutOfMemory, "too many threads") };
@@ -168,10 +171,15 @@ impl Thread {
         Activation::all_in(self.frames().take_while(|frame| frame.fp < boundary))
     }
 
-    /// The methods that the platform thread itself is running, without those of a virtual thread on it.
-    pub fn carrier_activations(&self) -> Vec<Activation> {
+    /// The frames of the platform thread itself, without those of a virtual thread on it.
+    pub fn carrier_frames(&self) -> impl Iterator<Item = Frame> + use<> {
         let boundary = self.mounts().filter(|mount| mount.is_virtual_thread).last().map_or(0, |mount| mount.boundary);
-        Activation::all_in(self.frames().skip_while(|frame| frame.fp < boundary))
+        self.frames().skip_while(move |frame| frame.fp < boundary)
+    }
+
+    /// What marks the locks of the platform thread itself.
+    pub fn carrier_lock_word(&self) -> u32 {
+        self.mounts().last().map_or(self.header.lock_word.get(), |mount| mount.carrier_word)
     }
 
     /// The methods of a continuation that is suspended.

@@ -23,6 +23,13 @@ struct Site<'a> {
     arguments: Vec<u16>,
 }
 
+/// Whether the command line tunes the JDK's own factory, as to dump its classes.
+fn has_lambda_options() -> bool {
+    let is_option =
+        |name: &str| ["jdk.internal.lambda.", "jdk.invoke.LambdaMetafactory."].iter().any(|it| name.starts_with(it));
+    crate::vm().options.properties.iter().any(|(name, _)| is_option(name))
+}
+
 /// None leaves the site to the JDK, which will meet any failure here again and report it.
 pub(super) fn link(thread: &Thread, from: &'static Class, index: u32) -> Option<Target> {
     let pool = from.pool();
@@ -33,6 +40,7 @@ pub(super) fn link(thread: &Thread, from: &'static Class, index: u32) -> Option<
     let site = Site { thread, from, call, arguments: bootstrap.arguments.collect() };
     let method = pool.member(member);
     let link = match (method.class, method.name) {
+        (b"java/lang/invoke/LambdaMetafactory", _) if has_lambda_options() => return None,
         (b"java/lang/invoke/LambdaMetafactory", b"metafactory") => lambda::plain,
         (b"java/lang/invoke/LambdaMetafactory", b"altMetafactory") => lambda::with_options,
         (b"java/lang/invoke/StringConcatFactory", b"makeConcatWithConstants") => concat::link,
