@@ -17,9 +17,13 @@ use dexel_dexfile::model::{Class, Importer, Items, Method, TypeId};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 /// Java 25.
 const NEWEST_CLASS_VERSION: u16 = 69;
+
+/// Classes differ much in size, so threads take few at a time.
+const BATCH: usize = 16;
 
 /// What a source holds.
 enum Content<'a> {
@@ -50,12 +54,14 @@ pub(crate) fn run(inputs: &Inputs, options: &Options) -> Result<Output> {
     let (opened, search_path) = rayon::join(open, || SearchPath::open(inputs));
     let search_path = opened.and(search_path)?;
     let sources: Vec<Source<'_>> = containers.iter().flat_map(Container::sources).collect();
-    let files: Vec<Cow<'_, [u8]>> = first_error(sources.par_iter().map(|source| source.read()).collect())?;
+    let files: Vec<OnceLock<Cow<'_, [u8]>>> = sources.iter().map(|_| OnceLock::new()).collect();
 
     let items = Items::default();
-    let parse =
-        |(&source, bytes)| parse(source, Cow::as_ref(bytes), &items, options).map_err(|error| error.in_origin(source));
-    let contents = first_error(sources.par_iter().zip(&files).map(parse).collect())?;
+    let contents = sources.par_iter().zip(&files).with_max_len(BATCH).map(|(&source, file)| {
+        let bytes = source.read()?;
+        parse(source, file.get_or_init(|| bytes), &items, options).map_err(|error| error.in_origin(source))
+    });
+    let contents = first_error(contents.collect())?;
     let definitions = contents.iter().flat_map(|content| {
         let (file, dexed) = match content {
             Content::ClassFile(ty, file) => (Some((*ty, Definition::File(file))), &[][..]),
@@ -71,9 +77,11 @@ pub(crate) fn run(inputs: &Inputs, options: &Options) -> Result<Output> {
     let input_version =
         contents.iter().map(|content| if let Content::Dex(version, _) = content { *version } else { 0 }).max();
     let units = gather(&items, &sources, contents, converted);
-    let output = package::package(&items, options, input_version.unwrap_or(0), units)?;
+    // Writing starts with a stretch for one thread, and can then use the memory of the files.
+    let (output, ()) =
+        rayon::join(|| package::package(&items, options, input_version.unwrap_or(0), units), || drop(files));
     rayon::spawn(move || drop(items));
-    Ok(Output { warnings, ..output })
+    Ok(Output { warnings, ..output? })
 }
 
 fn parse<'a>(source: Source<'_>, bytes: &'a [u8], items: &Items, options: &Options) -> Result<Content<'a>> {
@@ -119,7 +127,7 @@ fn convert_all(job: &Job<'_>, sources: &[Source<'_>], contents: &[Content<'_>]) 
         let converted = worker.get_or_insert_default().convert(job, &desugarer, file);
         converted.map_err(|error| error.in_class(job.items.show_class(*ty)).in_origin(source))
     };
-    first_error(sources.par_iter().zip(contents).with_max_len(16).map(convert).collect())
+    first_error(sources.par_iter().zip(contents).with_max_len(BATCH).map(convert).collect())
 }
 
 impl Worker {

@@ -39,13 +39,15 @@ pub(crate) struct Compiler {
 /// A field of the class being compiled.
 struct OwnField {
     access: u32,
-    /// How many instructions of the class store into it, if it is static. One outside the initializer counts double.
-    stores: u32,
+    /// The last method seen to store into it.
+    setter: Option<MethodId>,
+    /// Some initializer stores into it twice, or another method at all.
+    is_reassigned: bool,
 }
 
 impl OwnField {
     fn is_set_once(&self) -> bool {
-        self.access & access::FINAL != 0 && self.stores == 1
+        self.access & access::FINAL != 0 && !self.is_reassigned
     }
 }
 
@@ -54,7 +56,8 @@ struct Subject<'a> {
     method: MethodId,
     body: &'a CodeBuf,
     has_receiver: bool,
-    is_class_initializer: bool,
+    /// A constructor, or the class's initializer.
+    is_initializer: bool,
     /// It returns a platform class, and a subclass of that may be missing on an old device.
     casts_result: bool,
     is_debug: bool,
@@ -97,18 +100,23 @@ fn returns_platform_class(job: &Job<'_>, method: MethodId) -> bool {
 impl Compiler {
     /// Call it before compiling a class's methods.
     pub fn enter_class(&mut self, job: &Job<'_>, class: &Class<CodeBuf>) {
-        self.fields.clear();
-        self.fields.extend(class.fields.iter().map(|field| (field.id, OwnField { access: field.access, stores: 0 })));
         // `System.setOut` changes a final field.
-        if class.ty == job.names.system
-            || class.fields.iter().all(|field| field.access & access::STATIC == 0 || field.value.is_some())
-        {
-            return;
-        }
+        let is_reassigned = class.ty == job.names.system;
+        self.fields.clear();
+        self.fields.extend(
+            class.fields.iter().map(|field| (field.id, OwnField { access: field.access, setter: None, is_reassigned })),
+        );
         for method in &class.methods {
-            for store in method.code.iter().flat_map(|code| &code.insns).filter(|insn| insn.op == Op::PutStatic) {
-                if let Some(field) = self.fields.get_mut(&FieldId(store.c)) {
-                    field.stores += if method.access & CLASS_INITIALIZER == CLASS_INITIALIZER { 1 } else { 2 };
+            for insn in method
+                .code
+                .iter()
+                .flat_map(|code| &code.insns)
+                .filter(|insn| matches!(insn.op, Op::PutStatic | Op::PutField))
+            {
+                if let Some(field) = self.fields.get_mut(&FieldId(insn.c)) {
+                    let is_its_initializer =
+                        method.access & CLASS_INITIALIZER == field.access & access::STATIC | access::CONSTRUCTOR;
+                    field.is_reassigned |= field.setter.replace(method.id) == Some(method.id) || !is_its_initializer;
                 }
             }
         }
@@ -131,7 +139,7 @@ impl Compiler {
             body,
             has_receiver,
             is_template,
-            is_class_initializer: flags & CLASS_INITIALIZER == CLASS_INITIALIZER,
+            is_initializer: flags & access::CONSTRUCTOR != 0,
             is_debug,
             quirks,
             casts_result,

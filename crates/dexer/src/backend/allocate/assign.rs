@@ -19,8 +19,8 @@ impl Allocator {
         self.residents.fill(NONE);
         self.operand_temporaries.resize(lir.operands.len(), NONE);
         self.result_temporaries.resize(lir.ops.len(), NONE);
+        self.groups.iter_mut().for_each(|group| group.register = NONE);
         if frame > LOW {
-            self.groups.iter_mut().for_each(|group| group.register = NONE);
             self.weigh(lir);
         }
         if frame > 256 {

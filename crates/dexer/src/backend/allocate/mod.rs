@@ -51,6 +51,8 @@ pub struct Allocator {
     /// The frame being tried, and in it the first register of the arguments.
     frame: u32,
     first_argument: u32,
+    /// No long-lived value stays in a range, so that all the calls can use the same few registers.
+    keeps_ranges_clear: bool,
     /// For each register, `stride` words: the positions at which it is taken.
     taken: Vec<u64>,
     stride: usize,
@@ -83,8 +85,12 @@ impl Allocator {
         self.stride = (2 * lir.ops.len()).div_ceil(64);
         self.mentions.clear();
         let ins = lir.ins();
-        let mut frames = [LOW, 64, 256, 1024, 4096, 0x4000, 0xffff].into_iter();
-        let fits = frames.any(|frame| {
+        let mut frames = [LOW, LOW, 64, 256, 1024, 4096, 0x4000, 0xffff].into_iter().enumerate();
+        let fits = frames.any(|(attempt, frame)| {
+            self.keeps_ranges_clear = attempt == 1;
+            if self.keeps_ranges_clear && !lir.ops.iter().any(|op| op.is_range()) {
+                return false;
+            }
             let is_plausible =
                 if frame == LOW { ins <= LOW } else { ins + LOW <= frame.min(CONSTANT_SCRATCH) || frame > 256 };
             is_plausible && self.try_frame(lir, quirks, frame, ins).is_ok()

@@ -7,9 +7,13 @@ use crate::backend::lir::{Lir, NONE, Var};
 /// In a large frame, the search ends after this many places that would do.
 const PLACES_TO_COMPARE: usize = 24;
 
+/// In positions.
+const SHORT_LIFE: u32 = 8;
+
 impl Allocator {
     pub(super) fn place_ranges(&mut self, lir: &Lir) -> Result<(), Full> {
-        // From the last on: a call's result may be an argument of a later one, and it should be the later one that chooses.
+        // From the last on, as a call's result may be an argument of a later one.
+        let mut previous = None;
         for (op, number) in lir.ops.iter().zip(0..lir.ops.len() as u32).rev().filter(|(op, _)| op.is_range()) {
             let (arguments, position) = (lir.operands_of(op), 2 * number);
             let length: u32 = arguments.iter().map(|&var| lir.words(var)).sum();
@@ -17,12 +21,17 @@ impl Allocator {
                 (if self.frame > LOW { LOW } else { 0 }, self.frame.checked_sub(length).ok_or(Full)?);
             let implied =
                 slots(lir, arguments, 0).filter_map(|(var, offset)| self.group(var).register.checked_sub(offset));
-            let implied = implied.filter(|start| (lowest..=highest).contains(start)).take(PLACES_TO_COMPARE);
+            // Where the last call had its arguments, some may still be in place.
+            let implied = previous
+                .into_iter()
+                .chain(implied)
+                .filter(|start| (lowest..=highest).contains(start))
+                .take(PLACES_TO_COMPARE);
             let others = (lowest..=highest).map(|start| if self.frame > LOW { start } else { highest - start });
             let cost = |start| Some((self.range_cost(lir, arguments, start, position)?, start));
             let places = implied.filter_map(cost).chain(others.filter_map(cost).take(PLACES_TO_COMPARE));
             let (_, start) = places.min_by_key(|place| place.0).ok_or(Full)?;
-            self.operand_temporaries[op.operands.start as usize] = start;
+            (self.operand_temporaries[op.operands.start as usize], previous) = (start, Some(start));
             for (var, register) in slots(lir, arguments, start) {
                 if self.can_live_in(var, register) {
                     self.place(self.group(var).leader, register);
@@ -38,6 +47,7 @@ impl Allocator {
         group.register == NONE
             && !self.live[group.leader as usize].is_empty()
             && (register < LOW || group.weight <= MOVE_SIZE)
+            && !(self.keeps_ranges_clear && self.sets.size(self.live[group.leader as usize]) > SHORT_LIFE)
             && self.first_free(group.leader, register..=register).is_some()
     }
 

@@ -35,8 +35,11 @@ impl Selector<'_, '_> {
             CallKind::Super => Opcode::INVOKE_SUPER,
             CallKind::Virtual => Opcode::INVOKE_VIRTUAL,
             CallKind::Interface => Opcode::INVOKE_INTERFACE,
+            CallKind::Polymorphic if self.throws_below(26, "a call through a method or variable handle", node) => {
+                return Ok(());
+            }
+            CallKind::Dynamic if self.throws_below(26, "invokedynamic", node) => return Ok(()),
             CallKind::Polymorphic => {
-                self.require(26, "a call through a method handle or a variable handle")?;
                 (index, proto) = self.polymorphic_method(MethodId(method));
                 Opcode::INVOKE_POLYMORPHIC
             }
@@ -83,7 +86,6 @@ impl Selector<'_, '_> {
     }
 
     fn call_site(&self, number: u32) -> Result<u32> {
-        self.require(26, "`invokedynamic`")?;
         let (items, site) = (self.job.items, self.job.bootstrap(number));
         let arguments = site.arguments.iter().map(|argument| match argument {
             BootstrapArgument::Value(value) => Ok(value.clone()),

@@ -5,7 +5,7 @@ mod arrays;
 mod calls;
 mod casts;
 mod control;
-mod statics;
+mod fields;
 mod switches;
 mod values;
 
@@ -42,8 +42,8 @@ pub struct Tables {
     pinned: Vec<[Var; 3]>,
     literals: Vec<arrays::Literal>,
     casts: hashbrown::HashMap<Var, casts::Claim>,
-    /// For a final static field: a node that has its value, and the block from which on it does.
-    statics: hashbrown::HashMap<u32, (NodeId, BlockId)>,
+    /// For a final field: a node that has its value, and the block from which on it does.
+    finals: hashbrown::HashMap<u32, (NodeId, BlockId)>,
 }
 
 struct Selector<'a, 'job> {
@@ -91,7 +91,7 @@ pub fn select(job: &Job<'_>, subject: &Subject<'_>, graph: &Graph, tables: &mut 
     tables.constants.clear();
     tables.literals.clear();
     tables.casts.clear();
-    tables.statics.clear();
+    tables.finals.clear();
     let quirks = subject.quirks;
     let mut selector =
         Selector { job, subject, quirks, graph, tables, lir, block: Graph::ENTRY, position: 0, source: 0, label: 0 };
@@ -233,15 +233,8 @@ impl<'a> Selector<'a, '_> {
             }
             Op::Unary(operation) => self.select_unary(node, operation),
             Op::Binary(operation) => self.select_binary(node, operation),
-            Op::GetField(field) => {
-                self.compute(Opcode::IGET.plus(access_variant(field.ty)), node, [input(0)]).index = field.field
-            }
-            Op::PutField(field) => {
-                self.compute(Opcode::IPUT.plus(access_variant(field.ty)), node, [input(1), input(0)]).index =
-                    field.field
-            }
-            Op::GetStatic(field) => self.select_get_static(node, field),
-            Op::PutStatic(field) => self.select_put_static(node, field),
+            Op::GetField(field) | Op::GetStatic(field) => self.select_get(node, field),
+            Op::PutField(field) | Op::PutStatic(field) => self.select_put(node, field),
             Op::ArrayLength => _ = self.compute(Opcode::ARRAY_LENGTH, node, [input(0)]),
             Op::ArrayLoad(ty) => _ = self.compute(Opcode::AGET.plus(access_variant(ty)), node, [input(0), input(1)]),
             Op::ArrayStore(ty) => self.select_array_store(node, ty),
@@ -273,10 +266,13 @@ impl<'a> Selector<'a, '_> {
             PoolKind::String if self.uses(node) == 0 => return Ok(()),
             PoolKind::String => Opcode::CONST_STRING,
             PoolKind::Class => Opcode::CONST_CLASS,
-            PoolKind::MethodType => self.require(28, "a method type constant").map(|()| Opcode::CONST_METHOD_TYPE)?,
-            PoolKind::MethodHandle => {
-                self.require(28, "a method handle constant").map(|()| Opcode::CONST_METHOD_HANDLE)?
+            PoolKind::MethodType | PoolKind::MethodHandle
+                if self.throws_below(28, "a method handle or type constant", node) =>
+            {
+                return Ok(());
             }
+            PoolKind::MethodType => Opcode::CONST_METHOD_TYPE,
+            PoolKind::MethodHandle => Opcode::CONST_METHOD_HANDLE,
             PoolKind::Dynamic => {
                 return Err(Error::new("DEX has no dynamic constants, and this one was not desugared"));
             }
@@ -285,11 +281,24 @@ impl<'a> Selector<'a, '_> {
         Ok(())
     }
 
-    fn require(&self, api: u32, feature: &str) -> Result<()> {
-        match self.job.options.min_api < api {
-            true => Err(Error::new(format_args!("{feature} needs --min-api {api} or higher"))),
-            false => Ok(()),
+    /// If the files for the minimum API level have no instruction for `node`, warns, and throws in its place. Libraries
+    /// often hold such code on paths that an old device never takes.
+    fn throws_below(&mut self, api: u32, feature: &str, node: NodeId) -> bool {
+        let (job, items, method) = (self.job, self.job.items, self.subject.method);
+        if job.options.min_api >= api {
+            return false;
         }
+        let message = format!("{feature} needs --min-api {api} or higher");
+        let warning = Error::new(format_args!("{message}, so it will throw a RuntimeException"));
+        job.warn(warning.in_class(items.show_class(items.method(method).class)).in_method(items.show_method(method)));
+        let constructor = items.method_named("java/lang/RuntimeException", "<init>", "(Ljava/lang/String;)V");
+        let [exception, text] = [(); 2].map(|()| self.lir.add_variable(Kind::Object, Origin::Single));
+        self.emit(Opcode::NEW_INSTANCE, exception, []).index = items.method(constructor).class.0;
+        self.emit(Opcode::CONST_STRING, text, []).index = items.intern_string(message).0;
+        self.emit(Opcode::INVOKE_DIRECT, NONE, [exception, text]).index = constructor.0;
+        self.emit(Opcode::THROW, NONE, [exception]);
+        self.fold(node, 0);
+        true
     }
 
     /// The nodes that run directly after the present one, for as long as nothing branches or joins.

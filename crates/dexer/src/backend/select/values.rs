@@ -76,9 +76,10 @@ impl Selector<'_, '_> {
         }
     }
 
-    /// Makes `node` stand for a narrow constant.
+    /// Makes `node` stand for a constant.
     pub(super) fn fold(&mut self, node: NodeId, bits: i64) {
-        self.fact(node).var = self.lir.add_variable(Kind::Narrow, Origin::Immediate(bits));
+        let kind = if self.graph[node].ty.is_wide() { Kind::Wide } else { Kind::Narrow };
+        self.fact(node).var = self.lir.add_variable(kind, Origin::Immediate(bits));
     }
 
     /// A constant for the next operation alone.
