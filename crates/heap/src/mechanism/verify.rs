@@ -21,12 +21,14 @@ pub struct Verifier {
     when: &'static str,
     /// Whether marking has just ended, so that all that is reachable must be marked.
     marked: bool,
-    found: Vec<Ref>,
+    unscanned: Vec<Ref>,
+    /// An address in each word of `VERIFIED` that is to be cleared at the end.
+    touched: Vec<usize>,
 }
 
 impl Verifier {
     pub fn new(when: &'static str, marked: bool) -> Verifier {
-        Verifier { when, marked, found: Vec::new() }
+        Verifier { when, marked, unscanned: Vec::new(), touched: Vec::new() }
     }
 
     pub fn root(&mut self, object: Ref) {
@@ -34,14 +36,12 @@ impl Verifier {
     }
 
     pub fn finish(mut self) {
-        let mut scanned = 0;
-        while let Some(&reference) = self.found.get(scanned) {
-            scanned += 1;
+        while let Some(reference) = self.unscanned.pop() {
             let object = Object::of(reference);
             self.reach(object.shape.keeps_alive, &"the class of an object");
             object.for_each_slot(Ref::NULL, |slot| self.check_slot(reference, slot));
         }
-        self.found.iter().for_each(|object| VERIFIED.set_word(object.address(), 0));
+        self.touched.iter().for_each(|&address| VERIFIED.set_word(address, 0));
     }
 
     fn check_slot(&mut self, holder: Ref, slot: Slot) {
@@ -71,8 +71,11 @@ impl Verifier {
         if let Some(problem) = self.problem_with(object) {
             self.fail(object, source, problem);
         }
+        if VERIFIED.word(object.address()) == 0 {
+            self.touched.push(object.address());
+        }
         VERIFIED.set(object.address(), false);
-        self.found.push(object);
+        self.unscanned.push(object);
     }
 
     fn problem_with(&self, object: Ref) -> Option<&'static str> {
