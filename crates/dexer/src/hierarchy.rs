@@ -32,7 +32,7 @@ pub struct ClassInfo {
     pub access: u32,
     pub superclass: Option<TypeId>,
     pub interfaces: Vec<TypeId>,
-    pub nest_host: Option<TypeId>,
+
     pub nest_members: Vec<TypeId>,
     /// Each with its access flags.
     pub fields: Vec<(FieldId, u32)>,
@@ -189,7 +189,7 @@ fn describe_file(items: &Items, file: &ClassFile<'_>, place: Place) -> ClassInfo
         methods: methods.collect(),
         superclass: (file.super_class != 0).then(|| pool.class(file.super_class)),
         interfaces: pool.classes(file.interfaces()),
-        nest_host: attribute(name::NEST_HOST).map(|host| pool.class(host.index())),
+
         nest_members: attribute(name::NEST_MEMBERS).map(|members| pool.classes(members.classes())).unwrap_or_default(),
         fields: file.fields().map(|field| (pool.declared_field(ty, &field), field.access.into())).collect(),
     }
@@ -206,7 +206,7 @@ fn describe_dexed(items: &Items, class: &Class) -> ClassInfo {
         access: class.access,
         superclass: class.superclass,
         interfaces: class.interfaces.clone(),
-        nest_host: None,
+
         nest_members: Vec::new(),
         fields: class.fields.iter().map(|field| (field.id, field.access)).collect(),
         methods: methods.collect(),

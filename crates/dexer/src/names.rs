@@ -28,7 +28,6 @@ names! {
         object "Ljava/lang/Object;",
         string "Ljava/lang/String;",
         class "Ljava/lang/Class;",
-        throwable "Ljava/lang/Throwable;",
         string_builder "Ljava/lang/StringBuilder;",
         string_buffer "Ljava/lang/StringBuffer;",
         objects "Ljava/util/Objects;",
@@ -54,7 +53,6 @@ names! {
         names "names",
         access_flags "accessFlags",
         append "append",
-        clone "clone",
         require_non_null "requireNonNull",
     }
     methods {

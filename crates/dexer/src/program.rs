@@ -19,6 +19,8 @@ pub const SHARED_PREFIX: &str = "Ldexel/synthetic/";
 /// A class file's contents.
 pub struct ProgramClass {
     pub class: Class<CodeBuf>,
+    /// The class file's major version.
+    pub version: u16,
     /// This and the next three have no annotations in `class`, and are dropped unless desugaring adds some.
     pub nest_host: Option<TypeId>,
     pub nest_members: Vec<TypeId>,

@@ -167,6 +167,15 @@ impl Compiler {
         for local in &body.locals {
             self.pinned.get_mut(local.register as usize).into_iter().for_each(|pinned| *pinned = true);
         }
+        // The verifier follows a lock by its register, and scalac unlocks a parameter after locking a copy of it. So the
+        // copies of a locked parameter that never changes stay in its register.
+        for pair in body.insns.windows(2).filter(|pair| pair[1].op == Op::MonitorEnter && pair[0].op == Op::Move) {
+            let locked = pair[0].b;
+            let is_written = |insn: &Insn| insn.defined().is_some_and(|written| written.0 == locked);
+            if (locked as usize) < body.parameters.len() && !body.insns.iter().any(is_written) {
+                self.pinned[locked as usize] = false;
+            }
+        }
         let mut previous = NO_LINE;
         self.stops.clear();
         self.stops

@@ -103,7 +103,15 @@ fn with_attributes(
         }
     }
     let named_interfaces = std::mem::take(&mut pool.named_interfaces);
-    Ok(ProgramClass { class, nest_host, nest_members, permitted_subclasses, record_components, named_interfaces })
+    Ok(ProgramClass {
+        class,
+        version: file.version.major,
+        nest_host,
+        nest_members,
+        permitted_subclasses,
+        record_components,
+        named_interfaces,
+    })
 }
 
 fn components(job: &Job<'_>, pool: &mut Pool<'_>, record: Attribute<'_>) -> Result<Vec<RecordComponent>> {

@@ -155,6 +155,9 @@ impl<'a> Selector<'a, '_> {
             let kind = kind_of(Type::of_descriptor(first));
             // A table may describe a variable that the code never writes.
             let var = self.tables.pinned.get(local.register as usize).map_or(NONE, |vars| vars[kind as usize]);
+            // Only a locked parameter has a scope without being pinned.
+            let is_locked = kind == Kind::Object && self.subject.pinned.get(local.register as usize) == Some(&false);
+            let var = if is_locked { local.register } else { var };
             self.lir.scopes.extend((var != NONE).then_some(Scope { var, local }));
         }
     }
