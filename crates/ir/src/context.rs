@@ -58,6 +58,11 @@ pub fn pass_names() -> impl Iterator<Item = &'static str> {
     std::iter::once(BUILD).chain(PASSES.iter().map(|pass| pass.name))
 }
 
+/// Those that can be switched off.
+pub fn optional_pass_names() -> impl Iterator<Item = &'static str> {
+    PASSES.iter().filter(|pass| !pass.required).map(|pass| pass.name)
+}
+
 /// Sums over all of a context's compilations.
 #[derive(Clone, Default, Debug)]
 pub struct Statistics {

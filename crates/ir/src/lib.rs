@@ -14,7 +14,7 @@ mod routine;
 mod simplify;
 
 pub use build::Intrinsic;
-pub use context::{Bailout, Context, Mode, Options, Statistics, pass_names};
+pub use context::{Bailout, Context, Mode, Options, Statistics, optional_pass_names, pass_names};
 pub use dexel_bytecode::Type;
 pub use environment::*;
 pub use graph::*;

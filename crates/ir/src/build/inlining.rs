@@ -53,7 +53,10 @@ impl<'a> Builder<'a> {
         let passes_new = call.arguments.iter().any(|&argument| matches!(graph[argument].op, Op::New(_)));
         let is_hot = frequency >= if passes_new { HOT / 4.0 } else { HOT }
             && call.profile.is_some_and(|profile| profile.count >= HOT_COUNT);
-        if frequency < COLD {
+        // One call, however rare, would keep all of the object's locks.
+        if call.arguments.first() == Some(&self.locked) && info.size <= LARGE && nodes <= BUDGETS[1] {
+            None
+        } else if frequency < COLD {
             Some("cold")
         } else if callers.count() > DEEPEST {
             Some("too deep")

@@ -212,6 +212,9 @@ impl Builder<'_> {
             Code::MonitorEnter | Code::MonitorExit => {
                 let (object, state) = (self.object(insn.a)?, self.state(Resume::After));
                 self.checkpoint = None;
+                if let Op::New(_) = self.out.graph[object].op {
+                    self.locked = object;
+                }
                 let op = if insn.op == Code::MonitorEnter { Op::MonitorEnter } else { Op::MonitorExit };
                 self.with_state(op, Type::Void, &[object], state)
             }
@@ -291,7 +294,8 @@ impl Builder<'_> {
             return Some(());
         }
         let is_possible = fact.class == NO_CLASS || environment.is_subclass(seen, fact.class);
-        if !is_possible || (!environment.is_subclass(seen, tested) && (is_cast || is_cheap)) || (is_cheap && !is_cast) {
+        let is_useful = if is_cast { environment.is_subclass(seen, tested) } else { !is_cheap };
+        if !is_possible || !is_useful {
             return Some(());
         }
         if profile.count <= count {

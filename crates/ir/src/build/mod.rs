@@ -81,6 +81,8 @@ struct Builder<'a> {
     /// The innermost frame's `first_register`.
     base: usize,
     checkpoint: Option<Checkpoint>,
+    /// The last object that was both made and locked here.
+    locked: NodeId,
 }
 
 pub(crate) fn build<'a>(
@@ -99,7 +101,8 @@ pub(crate) fn build<'a>(
     out.site = Site { body: body.id, insn: osr.unwrap_or(0) };
     let debugging = out.environment.debugging();
     let frames = Vec::with_capacity(8);
-    let mut builder = Builder { out, room, options, statistics, debugging, frames, base: 0, checkpoint: None };
+    let mut builder =
+        Builder { out, room, options, statistics, debugging, frames, base: 0, checkpoint: None, locked: NodeId::NONE };
     builder.push_frame(body, osr);
     builder.receive_arguments(osr);
     builder.build_frame();

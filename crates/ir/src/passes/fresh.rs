@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Work;
 use crate::simplify::Effects;
-use crate::{NodeId, Op};
+use crate::{NodeId, Op, Resume};
 
 pub(crate) fn run(work: &mut Work) {
     let graph = &mut *work.graph;
@@ -19,6 +19,10 @@ pub(crate) fn run(work: &mut Work) {
         let mut written: Option<SmallVec<[u32; 8]>> = None;
         graph.retain_nodes(block, |graph, node| {
             match graph[node].op {
+                // Registering an object for finalization runs code, during which it may grow old.
+                Op::New(_) if graph.state(graph[node].state).resume == Resume::After => {
+                    (newest, written) = (NodeId::NONE, None)
+                }
                 Op::New(_) | Op::NewArray { .. } | Op::NewArrayOf => (newest, written) = (node, Some(SmallVec::new())),
                 op @ (Op::PutField(_) | Op::ArrayStore(_)) if graph.input(node, 0) == newest => {
                     graph[node].no_barrier = true;

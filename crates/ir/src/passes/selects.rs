@@ -102,7 +102,11 @@ fn convert(graph: &mut Graph, block: BlockId, test: Test, merge: BlockId, jit: b
     graph.remove_predecessor(merge, arms[1]);
     graph.append(block, Op::Goto, Type::Void, &[], site);
     graph[block].successors = SmallVec::from_slice(&[merge]);
-    // So that an enclosing branch finds one block in this arm.
-    super::order::join_successors(graph, block, !jit);
+    // So that an enclosing branch finds one block in this arm. Joining more would move a long tail again and again.
+    if graph[merge].nodes.len() <= MOST_WORK
+        && matches!(graph[merge].successors[..], [next] if graph[next].predecessors.len() > 1)
+    {
+        super::order::join_successors(graph, block, !jit);
+    }
     true
 }

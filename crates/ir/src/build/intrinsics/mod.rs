@@ -158,6 +158,10 @@ impl Builder<'_> {
         }
         self.before_escape(call.arguments);
         let word = self.out.emit(op, Type::Long, call.arguments);
+        if routine.writes_arrays() {
+            // It may decline after writing, which only the call itself is sure not to notice.
+            self.checkpoint = None;
+        }
         let declined = self.out.graph.constant(Type::Long, Routine::DECLINED as i64);
         let succeeded = Condition { test: Test::Compare(Cond::Ne), a: word, b: declined };
         let mut ends = Ends::new();

@@ -112,7 +112,15 @@ pub(crate) fn run(work: &mut Work) {
     // What a round allocates has already been found to escape.
     let original = work.graph.node_count();
     for _ in 0..MOST_ROUNDS {
-        if !choose::find_candidates(work, original) {
+        let mut found = choose::find_candidates(work, original);
+        // The builder knew nothing of a loop's phi when it made the checks of it.
+        if work.may_simplify
+            && work.room.escape.candidates.iter().any(|candidate| work.graph[candidate.node].op == Op::Phi)
+        {
+            resimplify::run(work);
+            found = choose::find_candidates(work, original);
+        }
+        if !found {
             return;
         }
         frequency::estimate(work);

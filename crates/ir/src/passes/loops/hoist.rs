@@ -17,6 +17,10 @@ use crate::{Binary, BlockId, Cond, Environment, Graph, Loop, NodeId, Op, Reason,
 /// What runs in less than this share of the iterations stays where it is.
 const WORTHWHILE: f32 = 0.1;
 
+/// A loop with more levels inside it is left alone: little is gained that far out, and each level would move all that
+/// came from those within.
+const TALLEST_NEST: u32 = 4;
+
 /// Makes guards in front of one loop.
 pub(super) struct Front<'a> {
     pub graph: &'a mut Graph,
@@ -64,6 +68,13 @@ pub(crate) fn run(work: &mut Work) {
     places.resize(graph.block_count(), Place::default());
     for index in (0..graph.loops.len()).rev() {
         let body = graph.loops[index];
+        let height = places[body.header.index()].height;
+        if let Some(outer) = graph[body.entry(graph)].loop_header.some() {
+            places[outer.index()].height = places[outer.index()].height.max(height + 1);
+        }
+        if height > TALLEST_NEST {
+            continue;
+        }
         let poll = body.poll(graph);
         let site = graph[poll.unwrap_or(graph.terminator(body.header))].site;
         body.spine(graph).for_each(|block| places[block.index()].spine_of = body.header);
@@ -83,6 +94,8 @@ pub(crate) struct Place {
     pub(super) spine_of: BlockId,
     /// A test of an unchanging object has been passed by its end.
     is_tested: bool,
+    /// For a header, the levels of loops inside its own.
+    height: u32,
 }
 
 /// Whether a block is the loop's own and runs often enough for a move to pay.
