@@ -34,7 +34,9 @@ public final class Churn {
         while (System.nanoTime() < end) {
             IntFunction<Object> plugin = new Loader().load(bytes);
             Thread worker = new Thread(() -> {
-                for (int i = 0; i < 2_000; i++) cache.put(random.nextInt(50_000), plugin.apply(random.nextInt(i == 0 ? 500_000 : 2_000)));
+                for (int i = 0; i < 2_000; i++) {
+                    cache.put(random.nextInt(50_000), plugin.apply(random.nextInt(i == 0 ? 500_000 : 2_000)));
+                }
             });
             worker.start();
             worker.join();

@@ -45,5 +45,17 @@ public class UnusualBytecode {
             aload_0 monitorenter ldc lock monitorenter aload_0 monitorexit ldc lock monitorexit iload_1 ireturn""");
         run("exit without a lock", "iload_1 sipush 300 if_icmpne end aload_0 monitorexit end: iload_1 ireturn");
         run("unreachable nonsense", "iload_1 ireturn pop2 athrow");
+        collectBesideEndlessThrow();
+    }
+
+    /** A handler that covers its own throw loops with no branch, and must still stop for a collection. */
+    static void collectBesideEndlessThrow() throws Exception {
+        Class<?> type = new Assembler("Endless", "java/lang/Thread").constructor().method(Assembler.PUBLIC, "run", "()V",
+            "a: aconst_null athrow h: athrow b: catch a b h any").load();
+        Thread thread = (Thread) type.getConstructor().newInstance();
+        thread.setDaemon(true);
+        thread.start();
+        Thread.sleep(50);
+        System.gc();
     }
 }

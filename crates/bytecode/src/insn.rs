@@ -23,6 +23,7 @@ impl Type {
     };
 
     /// The type of a descriptor that starts with `first`.
+    #[inline]
     pub const fn of_descriptor(first: u8) -> Type {
         match first {
             b'V' => Type::Void,
@@ -39,6 +40,7 @@ impl Type {
     }
 
     /// The type that a register holds this one as.
+    #[inline]
     pub const fn widened(self) -> Type {
         match self {
             Type::Boolean | Type::Byte | Type::Char | Type::Short => Type::Int,
@@ -46,6 +48,7 @@ impl Type {
         }
     }
 
+    #[inline]
     pub const fn is_wide(self) -> bool {
         matches!(self, Type::Long | Type::Double)
     }
@@ -204,6 +207,7 @@ pub struct Insn {
 }
 
 impl Insn {
+    #[inline]
     pub const fn new(op: Op, ty: Type, a: u32, b: u32, c: u32) -> Insn {
         Insn { op, ty, site: 0, a, b, c }
     }

@@ -3,7 +3,7 @@
 use dexel_bytecode::DexConstant;
 use dexel_classfile::{descriptor, reference_kind as kind, tag};
 use dexel_dexfile::read::{CodeItem, EncodedValue};
-use dexel_dexfile::{Decoded, DexFile, HandleKind, IndexKind, Instruction, Opcode};
+use dexel_dexfile::{DexFile, HandleKind, IndexKind, Instruction, Opcode};
 use hashbrown::HashMap;
 
 use crate::writer::{Pool, Table};
@@ -241,12 +241,7 @@ impl<'a> Constants<'a> {
 
     /// Adds what a method's code names. What is damaged is left out, for verification to report if it can be reached.
     pub fn scan(&mut self, code: &CodeItem<'_>) -> Result<()> {
-        let mut address = 0;
-        while address < code.units.len()
-            && let Ok((decoded, length)) = code.units.decode(address)
-        {
-            address += length;
-            let Decoded::Instruction(instruction) = decoded else { continue };
+        for instruction in code.units.references() {
             if instruction.opcode.index_kind() == IndexKind::String {
                 self.strings.push(instruction.index);
             } else if let Some(operand) = self.named_by(&instruction) {

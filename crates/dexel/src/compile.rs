@@ -1,5 +1,6 @@
 //! `dexel compile`: makes an image of jars without running them.
 
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -34,6 +35,9 @@ pub struct Arguments {
     /// A profile from `dexel run --save-profile`; several are merged
     #[arg(long, value_name = "FILE")]
     profile: Vec<PathBuf>,
+    /// More classes to load, one name to a line
+    #[arg(long, value_name = "FILE")]
+    classes: Option<PathBuf>,
     /// Threads to compile on [default: all processors]
     #[arg(short, long, value_name = "N")]
     jobs: Option<usize>,
@@ -46,7 +50,7 @@ pub struct Arguments {
     inputs: Vec<PathBuf>,
 }
 
-fn read_profile(path: &Path) -> Result<Profile> {
+pub fn read_profile(path: &Path) -> Result<Profile> {
     let bytes = fs::read(path).map_err(anyhow::Error::from);
     bytes
         .and_then(|bytes| Profile::from_bytes(&bytes).map_err(|why| anyhow!(why)))
@@ -57,6 +61,7 @@ fn read_profile(path: &Path) -> Result<Profile> {
 fn start_up_profile() -> Result<Profile> {
     let file = tempfile::NamedTempFile::new()?;
     let mut run = Command::new(env::current_exe()?);
+    run.arg0("dexel");
     let done =
         run.env("DEXEL_CACHE", "off").args(["run", "--save-profile"]).arg(file.path()).arg("--version").output()?;
     ensure!(done.status.success(), "the JDK does not start: {}", String::from_utf8_lossy(&done.stderr));
@@ -76,8 +81,10 @@ pub fn main(arguments: Arguments) -> Result<()> {
         (Some(FilterName::Speed), _) | (None, true) => Filter::Speed,
         (Some(FilterName::SpeedProfile), _) | (None, false) => Filter::SpeedProfile,
     };
-    if profiles.is_empty() {
-        profiles.push(start_up_profile()?);
+    profiles.push(start_up_profile()?);
+    if let Some(list) = &arguments.classes {
+        let text = fs::read_to_string(list).with_context(|| format!("cannot read {}", list.display()))?;
+        profiles.push(Profile::of_classes(text.split_whitespace()));
     }
 
     let jdk = InstalledJdk::find()?;

@@ -12,9 +12,13 @@ mod dump;
 mod installed_jdk;
 #[cfg(feature = "runtime")]
 mod jdk_folder;
+#[cfg(feature = "runtime")]
+mod package;
 mod report;
 #[cfg(feature = "runtime")]
 mod run;
+#[cfg(feature = "runtime")]
+mod zygote;
 
 use std::ffi::OsString;
 use std::io;
@@ -46,6 +50,12 @@ enum Command {
     #[cfg(feature = "runtime")]
     #[command(subcommand)]
     Cache(cache::Action),
+    /// Put an application in a folder that runs without a JDK
+    #[cfg(feature = "runtime")]
+    Package(package::Arguments),
+    /// Hold a class path ready, and fork a process for each run
+    #[cfg(feature = "runtime")]
+    Zygote(zygote::Arguments),
     /// Explain a garbage collection log in one HTML page
     Report(report::Arguments),
     /// Write a JDK folder whose java, javac and other tools are Dexel
@@ -95,6 +105,10 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Compile(arguments) => compile::main(arguments)?,
         #[cfg(feature = "runtime")]
         Command::Cache(action) => cache::main(action)?,
+        #[cfg(feature = "runtime")]
+        Command::Package(arguments) => package::main(arguments)?,
+        #[cfg(feature = "runtime")]
+        Command::Zygote(arguments) => return zygote::main(arguments),
         Command::Report(arguments) => report::main(arguments)?,
         #[cfg(feature = "runtime")]
         Command::Jdk(arguments) => jdk_folder::main(arguments)?,

@@ -150,6 +150,7 @@ fn bad_options_are_refused_by_name() {
     let project = Project::new();
     for (line, message) in [
         ("", "Usage: "),
+        ("--illegal-native-access=no app.Echo", "--illegal-native-access not recognized: 'no'"),
         ("-Djava.ext.dirs=lib app.Echo", "-Djava.ext.dirs=lib is not supported"),
         ("-Xnonsense app.Echo", "Unrecognized option: -Xnonsense\nError: Could not create the Java Virtual Machine."),
         ("-XX:+Nonsense app.Echo", "Unrecognized VM option 'Nonsense'"),

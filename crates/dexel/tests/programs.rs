@@ -6,9 +6,10 @@
 //! They also run once on each newer JDK in `/usr/lib/jvm` or `DEXEL_TEST_JDKS`, as do those in `programs/jdk21` in
 //! every mode.
 
+#[path = "support/dex_modes.rs"]
+mod dex_modes;
 mod support;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
@@ -42,24 +43,16 @@ fn main() {
             let source = source.clone();
             trials.push(Trial::test(format!("{name}::{mode}"), move || check(&source, flags, &CLASSES, None)));
         }
+        for mode in dex_modes::DEX_MODES.iter().filter(|mode| mode.suits(&name)) {
+            let source = source.clone();
+            let test = move || check(&source, mode.run_flags, mode.dexed(&CLASSES), None);
+            trials.push(Trial::test(format!("{name}::{}", mode.name), test));
+        }
     }
     if !recording {
-        trials.extend(newer_jdks().flat_map(|(version, home)| trials_on(version, home.leak())));
+        trials.extend(support::newer_jdks().flat_map(|(version, home)| trials_on(version, home.leak())));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
-}
-
-/// The feature version and home of each installed JDK from 21 on that Dexel supports.
-fn newer_jdks() -> impl Iterator<Item = (u32, PathBuf)> {
-    let installed = fs::read_dir("/usr/lib/jvm").into_iter().flatten().flatten().map(|entry| entry.path());
-    let given: Vec<PathBuf> = env::var_os("DEXEL_TEST_JDKS").iter().flat_map(env::split_paths).collect();
-    let version_of = |home: &Path| {
-        let release = fs::read_to_string(home.join("release")).ok().filter(|_| home.join("bin/javac").exists())?;
-        [21, 25].into_iter().find(|version| release.contains(&format!("JAVA_VERSION=\"{version}")))
-    };
-    let homes: BTreeMap<u32, PathBuf> =
-        installed.chain(given).filter_map(|home| Some((version_of(&home)?, home))).collect();
-    homes.into_iter()
 }
 
 fn trials_on(version: u32, home: &'static Path) -> Vec<Trial> {

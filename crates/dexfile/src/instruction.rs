@@ -1,6 +1,6 @@
 //! Instructions and payloads, to and from code units.
 
-use crate::{Error, Format, Opcode, Result};
+use crate::{Error, Format, IndexKind, Opcode, Result};
 
 pub(crate) const PACKED_SWITCH_PAYLOAD: u16 = 0x0100;
 pub(crate) const SPARSE_SWITCH_PAYLOAD: u16 = 0x0200;
@@ -21,27 +21,32 @@ pub struct Instruction {
 }
 
 impl Instruction {
+    #[inline]
     pub fn new<const N: usize>(opcode: Opcode, named: [u16; N]) -> Instruction {
         let mut registers = [0; 5];
         registers[..N].copy_from_slice(&named);
         Instruction { opcode, count: N as u8, registers, index: 0, literal: 0 }
     }
 
+    #[inline]
     pub fn with_index(self, index: u32) -> Instruction {
         Instruction { index, ..self }
     }
 
+    #[inline]
     pub fn with_literal(self, literal: i64) -> Instruction {
         Instruction { literal, ..self }
     }
 
     /// Every register it names, with ranges spelled out.
+    #[inline]
     pub fn operands(&self) -> impl ExactSizeIterator<Item = u32> + Clone + use<> {
         let (registers, is_range) = (self.registers, self.opcode.format().is_range());
         (0..u32::from(self.count))
             .map(move |i| if is_range { u32::from(registers[0]) + i } else { u32::from(registers[i as usize]) })
     }
 
+    #[inline]
     fn decode(units: [u16; 5]) -> Result<Instruction> {
         use Format::*;
         let [first, second, third, fourth, fifth] = units;
@@ -172,6 +177,7 @@ pub enum Decoded<'a> {
 pub struct CodeUnits<'a>(pub &'a [[u8; 2]]);
 
 impl<'a> CodeUnits<'a> {
+    #[inline]
     pub fn len(self) -> usize {
         self.0.len()
     }
@@ -181,6 +187,7 @@ impl<'a> CodeUnits<'a> {
     }
 
     /// What is at `address`, and its length in code units. Unused opcodes decode, with [`Flow::Unused`](crate::Flow).
+    #[inline]
     pub fn decode(self, address: usize) -> Result<(Decoded<'a>, usize)> {
         let units = |start: usize, count: usize| {
             let rest = self.0.get(address..).and_then(|rest| rest.get(start..));
@@ -213,6 +220,27 @@ impl<'a> CodeUnits<'a> {
                     *to = u16::from_le_bytes(*from);
                 }
                 (Decoded::Instruction(Instruction::decode(padded)?), length)
+            }
+        })
+    }
+
+    /// The instructions that have an index, up to the first error. Faster than decoding them all.
+    pub fn references(self) -> impl Iterator<Item = Instruction> + use<'a> {
+        let mut address = 0;
+        std::iter::from_fn(move || {
+            loop {
+                // A payload starts as a `nop` does.
+                let opcode = Opcode(self.0.get(address)?[0]);
+                if opcode != Opcode::NOP && opcode.index_kind() == IndexKind::None {
+                    address += opcode.format().units();
+                    continue;
+                }
+                let (decoded, length) = self.decode(address).ok()?;
+                address += length;
+                match decoded {
+                    Decoded::Instruction(instruction) if opcode != Opcode::NOP => return Some(instruction),
+                    _ => {}
+                }
             }
         })
     }

@@ -33,6 +33,7 @@ pub enum Format {
 
 impl Format {
     /// The length in 16-bit code units.
+    #[inline]
     pub const fn units(self) -> usize {
         use Format::*;
         match self {
@@ -45,6 +46,7 @@ impl Format {
     }
 
     /// Whether the registers are a first one and a count.
+    #[inline]
     pub const fn is_range(self) -> bool {
         matches!(self, Format::F3rc | Format::F4rcc)
     }
@@ -99,14 +101,17 @@ struct Row {
 }
 
 impl Opcode {
+    #[inline]
     pub const fn format(self) -> Format {
         ROWS[self.0 as usize].format
     }
 
+    #[inline]
     pub const fn index_kind(self) -> IndexKind {
         ROWS[self.0 as usize].index
     }
 
+    #[inline]
     pub const fn flow(self) -> Flow {
         ROWS[self.0 as usize].flow
     }
@@ -116,11 +121,13 @@ impl Opcode {
     }
 
     /// The opcode `distance` places further on in the table.
+    #[inline]
     pub const fn plus(self, distance: u8) -> Opcode {
         Opcode(self.0 + distance)
     }
 
     /// Whether it is one of `first..=last`.
+    #[inline]
     pub const fn within(self, first: Opcode, last: Opcode) -> bool {
         first.0 <= self.0 && self.0 <= last.0
     }

@@ -16,7 +16,8 @@ pub struct ReferenceLayout {
 /// stopped it.
 pub trait Runtime: Sync {
     /// Runs `pause` while every other mutator is stopped. The caller is a mutator, or a collector thread that the
-    /// runtime has never seen. Callers that race take turns, and a mutator counts as stopped while it waits for its turn.
+    /// runtime has never seen. Callers that race take turns, and a mutator counts as stopped while it waits for its
+    /// turn.
     fn stop_the_world(&self, pause: &mut dyn FnMut());
 
     /// Runs `wait`, during which the calling mutator counts as stopped. `wait` touches no object.
@@ -25,16 +26,17 @@ pub trait Runtime: Sync {
     /// Visits the share of every attached thread.
     fn for_each_local_heap(&self, visit: &mut dyn FnMut(&LocalHeap));
 
-    /// Visits each strong root once: stacks, handles, and the mirrors of classes that are never unloaded. Null is allowed.
+    /// Visits each strong root once: stacks, handles, and the mirrors of classes that are never unloaded. Null is
+    /// allowed.
     ///
     /// With `young_only`, roots that are known to be fixed objects may be left out.
     fn visit_roots(&self, young_only: bool, visit: &mut dyn FnMut(&mut Ref));
 
     /// Replaces each weak root by what `survivor` answers, and drops those for which it answers `None`.
     ///
-    /// With `young_only`, only young objects have moved or died, so entries that are not [`crate::Heap::is_young`] after
-    /// one sweep may be left out of later young ones. Once a sweep without `young_only` has found a mirror dead, the
-    /// collector never again reads the shape of its class.
+    /// With `young_only`, only young objects have moved or died, so entries that are not [`crate::Heap::is_young`]
+    /// after one sweep may be left out of later young ones. Once a sweep without `young_only` has found a mirror dead,
+    /// the collector never again reads the shape of its class.
     fn sweep_weak_roots(&self, young_only: bool, survivor: &mut dyn FnMut(Ref) -> Option<Ref>);
 
     /// Called once a reference object exists.

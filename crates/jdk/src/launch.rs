@@ -1,6 +1,6 @@
 //! What the `java` launcher does once it has read its command line.
 
-use std::ffi::{OsStr, c_void};
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use dexel_vm::linking::lookup;
@@ -14,17 +14,16 @@ const HELPER: &str = "sun/launcher/LauncherHelper";
 
 /// Runs the program, and ends the process with its status.
 pub fn launch(launch: Launch) -> ! {
-    extern "C" fn run_main_thread(launch: *mut c_void) -> *mut c_void {
-        // SAFETY: the box below is passed to this thread alone.
-        let launch = unsafe { Box::from_raw(launch.cast::<Launch>()) };
+    let stack_size = launch.vm.stack_size;
+    let run_main_thread = move || {
         let thread = boot::start(launch.vm.clone());
         let status = run(thread, &launch).unwrap_or(1);
         boot::destroy(thread);
         natives::system::halt(status)
-    }
+    };
     dexel_vm::threads::safepoint::use_remote_fences();
     // The first thread's stack cannot be given the size that `-Xss` asks for.
-    if !spawn_os_thread(launch.vm.stack_size, run_main_thread, Box::into_raw(Box::new(launch)).cast()) {
+    if !spawn_os_thread(stack_size, run_main_thread) {
         os::fatal("cannot start the main thread");
     }
     loop {

@@ -1,5 +1,6 @@
 //! The runtimes that a benchmark compares, and the JDK that they all use.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
@@ -44,7 +45,7 @@ impl Setup {
     }
 
     /// A command that finds the chosen JDK first, and that the user's Java options and locale do not reach.
-    pub fn command(&self, program: &str) -> Result<Command> {
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
         let mut command = Command::new(program);
         for variable in ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
             command.env_remove(variable);

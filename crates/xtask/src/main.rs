@@ -1,5 +1,6 @@
 //! Development commands, run as `cargo xtask COMMAND`.
 
+mod fuzz;
 mod heap;
 mod jvm;
 mod kernels;
@@ -13,6 +14,10 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Command {
+    /// Narrow a wrong result to a method and a pass
+    Bisect(fuzz::BisectArguments),
+    /// Check every tier and the dexer against the interpreter, on random Java methods
+    Fuzz(fuzz::Arguments),
     /// Measure the collector: stutter, cost and memory
     Heap(heap::Arguments),
     /// Time the warmed-up kernels of benchmarks/kernels beside HotSpot
@@ -23,6 +28,8 @@ enum Command {
 
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
+        Command::Bisect(arguments) => fuzz::bisect(arguments),
+        Command::Fuzz(arguments) => fuzz::main(arguments),
         Command::Heap(arguments) => heap::main(arguments),
         Command::Kernels(arguments) => kernels::main(arguments),
         Command::Workloads(arguments) => workloads::main(arguments),

@@ -181,7 +181,7 @@ impl Workload {
         let class_path = if classpath.is_empty() { Vec::new() } else { vec!["-cp".to_owned(), classpath.join(":")] };
         let folder = self.work.join("run");
         let out = jvm::fresh_folder(&folder)?.join("out");
-        let mut command = setup.command(&self.expand(&side.words[0]))?;
+        let mut command = setup.command(self.expand(&side.words[0]))?;
         command.args(side.words[1..].iter().chain(&class_path).chain(args).map(|word| self.expand(word)));
         command.current_dir(jvm::fresh_folder(&out)?).stdin(match stdin {
             Some(file) => File::open(self.here.join(file))?.into(),

@@ -40,7 +40,9 @@ impl Assembly {
         *number
     }
 
-    pub fn assemble(&mut self, draft: &Draft, shapes: &Forward<Shape>, out: &mut CodeBuf) {
+    /// A variable keeps its object alive after its last use, which a temporary must not. So the variables are the
+    /// parameters and the `named` registers. With none named, they end at the first parameter that is overwritten.
+    pub fn assemble(&mut self, draft: &Draft, shapes: &Forward<Shape>, named: &[u32], out: &mut CodeBuf) {
         self.registers.clear();
         self.registers
             .resize(draft.code.register_count as usize, Register { is_split: false, numbers: [NO_REGISTER; _] });
@@ -52,12 +54,15 @@ impl Assembly {
             out.parameters.extend(shape.ty());
             self.number(register, shape.ty().unwrap_or(Type::Void));
         }
+        let mut untouched = self.count;
         for (register, ty) in out.insns.iter().filter_map(Insn::defined) {
-            if register < draft.code.variable_count {
+            if named.is_empty() {
+                untouched = self.registers[register as usize].numbers.into_iter().fold(untouched, u32::min);
+            } else if named.binary_search(&register).is_ok() {
                 self.number(register, ty);
             }
         }
-        out.variable_count = self.count;
+        out.variable_count = if named.is_empty() { untouched } else { self.count };
         out.extra.clone_from(&draft.code.extra);
         out.insns.iter_mut().for_each(|insn| self.renumber(insn, &mut out.extra));
         out.register_count = self.count;

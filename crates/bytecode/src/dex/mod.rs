@@ -15,12 +15,12 @@ mod layout;
 mod listing;
 mod translate;
 
-use dexel_dexfile::read::EncodedMethod;
+use dexel_dexfile::read::{DebugEvent, EncodedMethod};
 use dexel_dexfile::{DexFile, Error};
 
 use crate::forward::Forward;
 use crate::shape::Shape;
-use crate::{CodeBuf, CodeError, Type};
+use crate::{Code, CodeBuf, CodeError, Type};
 pub use constant::DexConstant;
 pub use listing::disassemble;
 
@@ -82,8 +82,21 @@ impl From<Error> for Flaw {
     }
 }
 
+#[inline]
 fn require(condition: bool, message: &'static str) -> Step {
     if condition { Ok(()) } else { Err(Flaw(message)) }
+}
+
+/// The registers that debug information ever names as local variables, sorted.
+fn named_registers(dex: &DexFile<'_>, method: &EncodedMethod) -> Vec<u32> {
+    let debug = method.code_offset.and_then(|offset| dex.debug_info(&dex.code(offset).ok()?).ok()?);
+    let named = debug.iter().flat_map(|debug| &debug.events).filter_map(|(_, event)| match *event {
+        DebugEvent::StartLocal { register, .. } => Some(register),
+        _ => None,
+    });
+    let mut named: Vec<u32> = named.collect();
+    named.sort_unstable();
+    named
 }
 
 impl DexDecoder {
@@ -96,8 +109,25 @@ impl DexDecoder {
         translate::translate(dex, method, &mut self.layout, &mut self.draft)?;
         kinds::settle(&mut self.draft, &mut self.shapes)?;
         self.demand.settle(&mut self.draft, &self.shapes);
-        self.assembly.assemble(&self.draft, &self.shapes, out);
+        self.assembly.assemble(&self.draft, &self.shapes, &named_registers(dex, method), out);
         Ok(())
+    }
+
+    /// Goes only as far as verification needs. The code keeps the DEX registers and what cannot be reached, and a zero
+    /// is always null. Also gives the register of each parameter.
+    pub(crate) fn sketch(
+        &mut self,
+        dex: &DexFile<'_>,
+        method: &EncodedMethod,
+    ) -> Result<(Code<'_>, impl Iterator<Item = u32> + Clone), CodeError> {
+        translate::translate(dex, method, &mut self.layout, &mut self.draft)?;
+        kinds::settle(&mut self.draft, &mut self.shapes)?;
+        for (insn, note) in self.draft.code.insns.iter_mut().zip(&self.draft.notes) {
+            if let Note::Constant(Shape::Zero, _) = note {
+                insn.ty = Type::Ref;
+            }
+        }
+        Ok((self.draft.code.code(), self.draft.parameters.iter().map(|&(register, _)| register)))
     }
 
     /// The DEX register that a register of the last decoded code stands for, unless it is a temporary.

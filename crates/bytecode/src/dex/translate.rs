@@ -139,6 +139,7 @@ impl Translator<'_> {
         Ok(())
     }
 
+    #[inline]
     fn check_operands(&self, instruction: &Instruction) -> Step {
         let registers = u32::from(self.code.registers);
         require(instruction.operands().all(|register| register < registers), "register index out of range")?;
@@ -147,6 +148,7 @@ impl Translator<'_> {
         require(instruction.opcode.flow() != Flow::Unused, "unexpected opcode")
     }
 
+    #[inline]
     fn position(&self) -> u32 {
         self.draft.code.insns.len() as u32
     }
@@ -183,17 +185,20 @@ impl Translator<'_> {
         self.draft.traps.push(message);
     }
 
+    #[inline]
     pub fn type_of(&self, ty: u32) -> Step<Type> {
         Ok(Type::of_descriptor(self.dex.type_descriptor(ty)?[0]))
     }
 
+    #[inline]
     pub fn shape_of(&self, ty: u32) -> Step<Shape> {
         Ok(Shape::described(self.dex.type_descriptor(ty)?))
     }
 
     fn translate(&mut self, instruction: &Instruction, next_address: u32) -> Step {
         let Instruction { opcode, index, literal, .. } = *instruction;
-        let [a, b, c] = [0, 1, 2].map(|position| u32::from(instruction.registers[position]));
+        let [a, b, c, ..] = instruction.registers;
+        let (a, b, c) = (u32::from(a), u32::from(b), u32::from(c));
         let from = |first: Opcode| usize::from(opcode.0 - first.0);
         let is = |first, last| opcode.within(first, last);
         let branch = target(self.address, literal);
@@ -375,6 +380,7 @@ impl Translator<'_> {
 }
 
 /// `Int`, `Long` or `Ref`, as moves and returns tell types apart; or `Void`.
+#[inline]
 pub(super) fn width(ty: Type) -> Type {
     match ty.widened() {
         Float => Int,
@@ -384,6 +390,7 @@ pub(super) fn width(ty: Type) -> Type {
 }
 
 /// Whether a field or array instruction for `access` may be used on a value of type `actual`.
+#[inline]
 pub(super) fn suits(access: Type, actual: Type) -> bool {
     access == actual || matches!((access, actual), (Int, Float) | (Long, Double))
 }

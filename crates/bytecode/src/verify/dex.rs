@@ -1,7 +1,9 @@
 //! The verifier of DEX classes, after Android's rules.
 //!
-//! Decoding a method has already checked its primitives and arrays. What is left is checked on the decoded code: the
+//! Decoding a method has already checked its primitives and arrays. What is left is checked on a sketch of the code: the
 //! classes of references, and that objects are constructed before they are used. Access to members is left to linking.
+
+use std::cell::Cell;
 
 use dexel_classfile::{access, descriptor};
 use dexel_dexfile::DexFile;
@@ -12,9 +14,15 @@ use super::relations::Relations;
 use super::types::{Kind, Ty, Types};
 use super::{Cause, Checked, Fault, Hierarchy, VerifyError, rejected, require};
 use crate::forward::{Forward, Transfer};
-use crate::{CATCH_ANY, Code, CodeBuf, CodeError, DexConstant, DexDecoder, Insn, Op, Type};
+use crate::{CATCH_ANY, Code, CodeError, DexConstant, DexDecoder, Insn, Op, Type};
 
 const BAD_REGISTER: &str = "Bad type in register";
+
+type Scratch = (DexDecoder, Forward<Ty>);
+
+thread_local! {
+    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+}
 
 /// Verifies every method of a class. As on Android, `hierarchy` should answer `None` for a class that cannot be
 /// loaded: the code then fails only if it comes to use that class.
@@ -28,13 +36,14 @@ pub fn verify_dex_class(
     let data = dex.class_data(class).map_err(malformed)?;
     let relations = Relations::new(Types::with_capacity(32), name, hierarchy);
     let mut classes = Classes { dex, relations, by_index: HashMap::new() };
-    let (mut decoder, mut buffer, mut flow) = (DexDecoder::default(), CodeBuf::default(), Forward::default());
+    // Loading a class may verify another, so the scratch is taken and not borrowed.
+    let mut scratch = SCRATCH.take().unwrap_or_default();
+    let (decoder, flow) = &mut *scratch;
     for method in data.direct_methods.iter().chain(&data.virtual_methods).filter(|it| it.code_offset.is_some()) {
-        let outcome = match decoder.decode(dex, method, &mut buffer) {
-            Ok(()) => {
-                let mut verifier =
-                    Verifier { classes: &mut classes, code: buffer.code(), result: Ty::TOP, narrows: false, at: 0 };
-                verifier.verify(method, &mut flow).map_err(|cause| (cause, buffer.offsets[verifier.at]))
+        let outcome = match decoder.sketch(dex, method) {
+            Ok((code, parameters)) => {
+                let mut verifier = Verifier { classes: &mut classes, code, result: Ty::TOP, narrows: false, at: 0 };
+                verifier.verify(method, parameters, flow).map_err(|cause| (cause, code.offsets[verifier.at]))
             }
             Err(error) => Err((error.into(), error.offset)),
         };
@@ -43,6 +52,7 @@ pub fn verify_dex_class(
             return Err(cause.at(format!("{method} @{offset:04x}")));
         }
     }
+    SCRATCH.set(Some(scratch));
     Ok(())
 }
 
@@ -93,7 +103,12 @@ struct Verifier<'a, 'b> {
 }
 
 impl Verifier<'_, '_> {
-    fn verify(&mut self, method: &EncodedMethod, flow: &mut Forward<Ty>) -> Checked {
+    fn verify(
+        &mut self,
+        method: &EncodedMethod,
+        parameters: impl Iterator<Item = u32> + Clone,
+        flow: &mut Forward<Ty>,
+    ) -> Checked {
         let (dex, code) = (self.classes.dex, self.code);
         for handler in code.handlers.iter().filter(|handler| handler.class != CATCH_ANY) {
             let class = self.classes.get(handler.class)?;
@@ -107,12 +122,15 @@ impl Verifier<'_, '_> {
         let this = if is_unconstructed { Ty::UNINITIALIZED_THIS } else { current };
         loop {
             flow.registers.clear();
-            flow.registers.extend(has_receiver.then_some(this));
-            for parameter in proto.parameters.iter() {
-                flow.registers
-                    .push(Some(self.classes.get(parameter)?).filter(|ty| ty.is_reference()).unwrap_or(Ty::TOP));
-            }
             flow.registers.resize(code.register_count as usize, Ty::TOP);
+            let mut places = parameters.clone();
+            if has_receiver && let Some(place) = places.next() {
+                flow.registers[place as usize] = this;
+            }
+            for (parameter, place) in proto.parameters.iter().zip(places) {
+                flow.registers[place as usize] =
+                    Some(self.classes.get(parameter)?).filter(|ty| ty.is_reference()).unwrap_or(Ty::TOP);
+            }
             flow.registers.push(if is_unconstructed { this } else { Ty::NULL });
             match flow.solve(&code, self) {
                 Err(cause) if !self.narrows && matches!(*cause, Cause::Rejected { .. }) => self.narrows = true,
@@ -222,8 +240,10 @@ impl Verifier<'_, '_> {
                 (_, Op::InvokeInterface, Some(object)) => self.expect(object, Ty::OBJECT)?,
                 (_, op, Some(object)) => {
                     self.classes.expect(object, method.class)?;
-                    if op == Op::InvokeSuper {
-                        self.expect(object, self.classes.relations.current)?;
+                    // A call that names no supertype fails when it is linked.
+                    let (current, named) = (self.classes.relations.current, self.classes.get(method.class)?);
+                    if op == Op::InvokeSuper && self.classes.relations.is_assignable(current, named)? {
+                        self.expect(object, current)?;
                     }
                 }
             }
@@ -246,7 +266,10 @@ impl Verifier<'_, '_> {
             ));
         };
         replace(registers, object, constructed);
-        self.classes.expect(constructed, class)
+        self.classes.expect(constructed, class)?;
+        let named = self.classes.get(class)?;
+        let is_skipping = self.classes.relations.has_platform_class_below(constructed, named)?;
+        require(!is_skipping, "The constructor of a class of the platform may not be skipped")
     }
 }
 

@@ -90,6 +90,13 @@ impl<'a> Relations<'a> {
         std::iter::successors(Some(class), |&class| self.hierarchy.superclass(class))
     }
 
+    /// Whether `class`, or one of its superclasses below `ancestor`, is in a `java` package.
+    pub fn has_platform_class_below(&mut self, class: Ty, ancestor: Ty) -> Result<bool, LoadFailed> {
+        let Some(start) = (if class == ancestor { None } else { self.load(class)? }) else { return Ok(false) };
+        let names = self.ancestry(start).map(|it| self.hierarchy.name(it));
+        Ok(names.take_while(|&name| name != self.types.name(ancestor)).any(|name| name.starts_with(b"java/")))
+    }
+
     /// Whether a member is a protected one of a superclass in another package, so that it may be used only on
     /// instances of the current class.
     pub fn is_protected(&self, class: Ty, name: &[u8], descriptor: &[u8]) -> bool {

@@ -56,6 +56,10 @@ pub fn join(launch: &mut Launch) {
 }
 
 fn leave(cache: &Cache, entry: &Entry, command: &Command, had_own_image: bool) -> io::Result<()> {
+    // An agent expects to see classes as they load.
+    if dexel_vm::linking::redefine::TRANSFORMER.get().is_some() {
+        return entry.remove();
+    }
     let builds = if had_own_image && !image::is_current() { 0 } else { entry.builds() };
     if had_own_image && image::is_current() && image::novelty() <= SETTLED_NOVELTY || builds >= MOST_BUILDS {
         let is_recent = entry.last_use().and_then(|time| time.elapsed().ok()).is_some_and(|age| age < USE_PRECISION);

@@ -21,7 +21,7 @@ Examples:
   dexel run -Xmx2g -jar app.jar input.txt
 
 Launching:
-  -cp, --class-path PATH                   jars and folders, parted by colons; DIR/* is each jar in DIR
+  -cp, --class-path PATH                   jars, folders and DEX, parted by colons; DIR/* is each jar in DIR
   -DNAME=VALUE                             set a system property
   -ea[:SCOPE], -da[:SCOPE]                 assertions on or off, everywhere or in a CLASS or PACKAGE...
   -esa, -dsa                               the same for the JDK's classes

@@ -8,6 +8,7 @@ mod class_path;
 mod command_line;
 mod help;
 mod hotspot_flags;
+mod settings;
 pub mod tools;
 mod vm_flags;
 
@@ -19,20 +20,35 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow};
 use dexel_archive::Zip;
 use dexel_jdk::launch_options::{Launch, Main};
+use dexel_vm::image::ImageFile;
 use dexel_vm::options::VmOptions;
 
 use self::command_line::{CommandLine, Parsed};
 use crate::installed_jdk::InstalledJdk;
+pub use settings::Settings;
 
 const NO_VM: &str = "\
 Error: Could not create the Java Virtual Machine.
 Error: A fatal exception has occurred. Program will exit.";
 
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
-    start(command_line::parse(arguments), InstalledJdk::find)
+    if let [flag, socket, rest @ ..] = &arguments[..]
+        && flag == "--zygote"
+    {
+        return crate::zygote::call(socket.as_ref(), rest.to_vec()).unwrap_or_else(|error| {
+            eprintln!("Error: {error:#}");
+            ExitCode::FAILURE
+        });
+    }
+    start(command_line::parse(arguments), InstalledJdk::find, None)
 }
 
-fn start(parsed: Result<Parsed>, find_jdk: fn() -> Result<InstalledJdk>) -> ExitCode {
+/// `image` is used unless the command line names another.
+fn start(
+    parsed: Result<Parsed>,
+    find_jdk: impl FnOnce() -> Result<InstalledJdk>,
+    image: Option<ImageFile>,
+) -> ExitCode {
     let launch = match parsed.map_err(launcher_error) {
         Ok(Parsed::Help { to_stderr, status }) => return help::print(to_stderr, status),
         Ok(Parsed::Run(command_line)) => find_jdk().map_err(launcher_error).and_then(|jdk| prepare(jdk, command_line)),
@@ -40,6 +56,7 @@ fn start(parsed: Result<Parsed>, find_jdk: fn() -> Result<InstalledJdk>) -> Exit
     };
     match launch {
         Ok(mut launch) => {
+            launch.vm.image = launch.vm.image.or(image);
             crate::cache::join(&mut launch);
             launch.vm.profile_file.clone().into_iter().for_each(save_profile_at_exit);
             dexel_jdk::launch(launch)

@@ -63,12 +63,18 @@ pub fn run_if_launcher() -> Option<ExitCode> {
     let mut arguments = env::args_os();
     let program = arguments.next()?;
     let name = Path::new(&program).file_name()?;
+    if let Some((path, before)) = (name != "dexel").then(crate::package::own_launch).flatten() {
+        // On another processor the image is of no use, and the program still runs.
+        let image = dexel_vm::image::ImageFile { path, is_intact: false, on_refusal: |_, _| () };
+        let parsed = command_line::parse_for_tool(before.into_iter().chain(arguments).collect());
+        return Some(super::start(parsed, InstalledJdk::around_this_program, Some(image)));
+    }
     let parsed = match TOOLS.iter().find(|tool| name == tool.name) {
         Some(tool) => command_line::parse_for_tool(tool.java_arguments(arguments)),
         None if name == "java" => command_line::parse(arguments.collect()),
         None => return None,
     };
-    Some(super::start(parsed, InstalledJdk::around_this_program))
+    Some(super::start(parsed, InstalledJdk::around_this_program, None))
 }
 
 impl Tool {

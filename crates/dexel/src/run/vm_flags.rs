@@ -23,6 +23,12 @@ const PROPERTY_OPTIONS: &[(&str, &str)] = &[
     ("--sun-misc-unsafe-memory-access", "sun.misc.unsafe.memory.access"),
 ];
 
+/// Those of them that take one of a few words.
+const CHOICES: &[(&str, &[&str])] = &[
+    ("--illegal-native-access", &["allow", "warn", "deny"]),
+    ("--sun-misc-unsafe-memory-access", &["allow", "warn", "debug", "deny"]),
+];
+
 /// What `RuntimeMXBean.getInputArguments` leaves out.
 const UNREPORTED: &[&str] = &["-Djava.class.path=", "-client", "-server"];
 
@@ -72,6 +78,9 @@ fn apply_one(vm: &mut VmOptions, option: &str) -> Result<bool> {
         }
         vm.set_property(name, value);
     } else if let Some((_, property)) = PROPERTY_OPTIONS.iter().find(|(known, _)| *known == name && name != option) {
+        if CHOICES.iter().any(|(option, values)| *option == name && !values.contains(&value)) {
+            bail!("Value specified to {name} not recognized: '{value}'");
+        }
         if property.ends_with('.') { set_numbered(vm, property, value) } else { vm.set_property(property, value) }
     } else if name == "-XX:MaxDirectMemorySize" {
         let bytes = dexel_flags::size(value).map_err(|reason| Error::msg(format!("Invalid {option}: {reason}")))?;

@@ -1,5 +1,6 @@
 //! What the tests of the `dexel` command share.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -20,6 +21,20 @@ pub fn jdk_tool(name: &str) -> PathBuf {
     env::var_os("JAVA_HOME").map_or(name.into(), |home| Path::new(&home).join("bin").join(name))
 }
 
+/// The feature version and home of each installed JDK from 21 on that Dexel supports.
+#[allow(dead_code, reason = "only some test programs use it")]
+pub fn newer_jdks() -> impl Iterator<Item = (u32, PathBuf)> {
+    let installed = fs::read_dir("/usr/lib/jvm").into_iter().flatten().flatten().map(|entry| entry.path());
+    let given: Vec<PathBuf> = env::var_os("DEXEL_TEST_JDKS").iter().flat_map(env::split_paths).collect();
+    let version_of = |home: &Path| {
+        let release = fs::read_to_string(home.join("release")).ok().filter(|_| home.join("bin/javac").exists())?;
+        [21, 25].into_iter().find(|version| release.contains(&format!("JAVA_VERSION=\"{version}")))
+    };
+    let homes: BTreeMap<u32, PathBuf> =
+        installed.chain(given).filter_map(|home| Some((version_of(&home)?, home))).collect();
+    homes.into_iter()
+}
+
 /// A command that the user's Java options and locale do not reach.
 pub fn isolated(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
@@ -31,6 +46,7 @@ pub fn isolated(program: impl AsRef<std::ffi::OsStr>) -> Command {
 }
 
 /// `dexel run`, or the command in `DEXEL_TEST_COMMAND`: another build, or `java` to check the tests themselves.
+#[allow(dead_code, reason = "only some test programs use it")]
 pub fn dexel_run() -> Command {
     let given = env::var("DEXEL_TEST_COMMAND").ok();
     let words = given.as_ref().map_or(vec![env!("CARGO_BIN_EXE_dexel"), "run"], |line| line.split(' ').collect());

@@ -17,7 +17,9 @@ impl Rewriter<'_, '_> {
             Op::GetField | Op::PutField | Op::GetStatic | Op::PutStatic => sees_private_fields,
             _ => false,
         };
-        for code in class.methods.iter_mut().flat_map(|method| &mut method.code) {
+        for method in &mut class.methods {
+            let Some(code) = &mut method.code else { continue };
+            self.has_receiver = method.access & access::STATIC == 0;
             Editor::edit(self.items, code, is_candidate, |editor, insn| {
                 if insn.op.is_invoke() {
                     self.lower_call(editor, insn, user);
@@ -59,7 +61,7 @@ impl Rewriter<'_, '_> {
         if let Some(&flags) = self.private_methods.get(&id) {
             match self.opened_methods.get(&id) {
                 Some(&(op, opened)) => editor.redirect(op, opened),
-                None if self.has_companion() => editor.redirect(Op::InvokeStatic, self.companion_method(id, flags)),
+                None if self.has_companion() => self.call_interface_private(editor, insn, flags),
                 None if user != self.ty => return false,
                 None if insn.op != Op::InvokeStatic => editor.redirect(Op::InvokeDirect, id),
                 None => {}

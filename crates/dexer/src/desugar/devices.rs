@@ -34,10 +34,15 @@ impl Rewriter<'_, '_> {
         let (items, api) = (self.items, self.job.options.min_api);
         let in_class = |class| items.intern_method(class, method.name, method.proto);
         match op {
-            Op::InvokeInterface if api < OBJECT_THROUGH_INTERFACE_LEVEL => {
-                if self.common.object_methods.iter().any(|own| (own.name, own.proto) == (method.name, method.proto)) {
-                    editor.redirect(Op::InvokeVirtual, in_class(self.job.names.object));
-                }
+            Op::InvokeInterface
+                if api < OBJECT_THROUGH_INTERFACE_LEVEL
+                    && self
+                        .common
+                        .object_methods
+                        .iter()
+                        .any(|own| (own.name, own.proto) == (method.name, method.proto)) =>
+            {
+                editor.redirect(Op::InvokeVirtual, in_class(self.job.names.object));
             }
             Op::InvokeVirtual if self.is_interface && api < CLONE_IN_INTERFACE_LEVEL => {
                 if let ([b'[', element @ ..], b"clone") = (items.descriptor(method.class), items.string(method.name)) {

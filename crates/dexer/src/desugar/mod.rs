@@ -68,6 +68,8 @@ struct Rewriter<'r, 'j> {
     ty: TypeId,
     superclass: Option<TypeId>,
     is_interface: bool,
+    /// Whether the method being lowered has a receiver.
+    has_receiver: bool,
     /// The simple name, if the class is nested.
     inner_name: Option<StringId>,
     moves_interface_methods: bool,
@@ -129,7 +131,7 @@ impl Desugarer {
             }
         }
         rewriter.lower(&mut program.class)?;
-        if !self.stand_ins.is_empty() {
+        if program.version >= stand_ins::FIRST_CLASS_VERSION && !self.stand_ins.is_empty() {
             rewriter.rename_all(&mut program.class);
         }
         Ok(())
@@ -153,6 +155,7 @@ impl<'r, 'j> Rewriter<'r, 'j> {
             private_methods: private.map(|method| (method.id, method.access)).collect(),
             named_interfaces: take(&mut program.named_interfaces),
             nest: None,
+            has_receiver: false,
             opened_methods: HashMap::new(),
             undispatched_methods: HashSet::new(),
             accessors: HashMap::new(),

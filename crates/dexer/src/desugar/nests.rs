@@ -131,11 +131,11 @@ impl Rewriter<'_, '_> {
     /// Rewrites a use of a member of this class or a mate by another class. False if the member is not private.
     pub(super) fn reach_private(&mut self, editor: &mut Editor<'_>, insn: Insn, used: Use) -> bool {
         let Some(flags) = used.private_flags(self.job) else { return false };
-        if let Use::Call(method) = used
+        if insn.op.is_invoke()
             && self.moves_interface_methods
             && self.job.class_info(used.class(self.items)).is_some_and(|class| class.is_interface())
         {
-            editor.redirect(Op::InvokeStatic, self.companion_method(method, flags));
+            self.call_interface_private(editor, insn, flags);
             return true;
         }
         let accessor = self.accessor(used, flags);

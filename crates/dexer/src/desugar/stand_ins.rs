@@ -6,6 +6,9 @@ use super::{Rewriter, is_in_program};
 use dexel_bytecode::{CATCH_ANY, CodeBuf, PoolKind};
 use dexel_dexfile::model::*;
 
+/// Java 14. Older class files are not searched.
+pub const FIRST_CLASS_VERSION: u16 = 58;
+
 pub struct StandIn {
     /// The descriptor of the library's class.
     pub original: &'static str,

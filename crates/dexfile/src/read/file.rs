@@ -25,6 +25,7 @@ pub struct DexFile<'a> {
 pub struct TypeList<'a>(&'a [[u8; 2]]);
 
 impl<'a> TypeList<'a> {
+    #[inline]
     pub fn iter(self) -> impl ExactSizeIterator<Item = u32> + Clone + use<'a> {
         self.0.iter().map(|index| u16_at(index, 0))
     }
@@ -67,6 +68,7 @@ pub struct CallSiteItem {
     pub arguments: Vec<EncodedValue>,
 }
 
+#[inline]
 pub(super) fn record<'a, const N: usize>(
     records: &'a [[u8; N]],
     table: &'static str,
@@ -130,6 +132,7 @@ impl<'a> DexFile<'a> {
     }
 
     /// The number of entries in a table.
+    #[inline]
     pub fn count(&self, table: IndexKind) -> u32 {
         let count = match table {
             IndexKind::None => 0,
@@ -144,32 +147,40 @@ impl<'a> DexFile<'a> {
         count as u32
     }
 
+    #[inline]
     pub(super) fn cursor(&self, offset: u32) -> Result<Cursor<'a>> {
         Cursor::at(self.bytes, offset)
     }
 
     /// Modified UTF-8 without the terminator. The encoding is not validated.
+    #[inline]
     pub fn string(&self, index: u32) -> Result<&'a [u8]> {
         let mut data = self.cursor(u32_at(record(self.strings, "string", index)?, 0))?;
-        data.uleb()?;
-        std::ffi::CStr::from_bytes_until_nul(data.0).map(|text| text.to_bytes()).map_err(|_| Error::Truncated)
+        // The length in UTF-16 is never more than the length in bytes, and for ASCII it is the same.
+        let least = data.uleb()? as usize;
+        let more = data.0.get(least..).and_then(|rest| rest.iter().position(|&byte| byte == 0));
+        more.map(|more| &data.0[..least + more]).ok_or(Error::Truncated)
     }
 
     /// The string index of a type's descriptor.
+    #[inline]
     pub fn type_string(&self, index: u32) -> Result<u32> {
         Ok(u32_at(record(self.types, "type", index)?, 0))
     }
 
     /// Such as `I` or `Ljava/lang/Object;`; never empty.
+    #[inline]
     pub fn type_descriptor(&self, index: u32) -> Result<&'a [u8]> {
         let descriptor = self.string(self.type_string(index)?)?;
         if descriptor.is_empty() { Err(Error::Malformed("a type descriptor is empty")) } else { Ok(descriptor) }
     }
 
+    #[inline]
     pub(super) fn type_list(&self, offset: u32) -> Result<TypeList<'a>> {
         if offset == 0 { Ok(TypeList::default()) } else { self.cursor(offset)?.counted().map(TypeList) }
     }
 
+    #[inline]
     pub fn proto(&self, index: u32) -> Result<ProtoItem<'a>> {
         let item = record(self.protos, "prototype", index)?;
         Ok(ProtoItem {
@@ -194,11 +205,13 @@ impl<'a> DexFile<'a> {
         Ok(())
     }
 
+    #[inline]
     pub fn field(&self, index: u32) -> Result<FieldItem> {
         let item = record(self.fields, "field", index)?;
         Ok(FieldItem { class: u16_at(item, 0), ty: u16_at(item, 2), name: u32_at(item, 4) })
     }
 
+    #[inline]
     pub fn method(&self, index: u32) -> Result<MethodItem> {
         let item = record(self.methods, "method", index)?;
         Ok(MethodItem { class: u16_at(item, 0), proto: u16_at(item, 2), name: u32_at(item, 4) })

@@ -1,4 +1,5 @@
-//! Copying the live objects out of condemned blocks, depth first, so that objects which refer to each other end up together.
+//! Copying the live objects out of condemned blocks, depth first, so that objects which refer to each other end up
+//! together.
 //!
 //! A task is a slot that points into the condemned part, flagged if the slot itself will be outside the young space.
 //! Updating a slot twice is harmless, which lets one thread scan a card while another promotes into it.

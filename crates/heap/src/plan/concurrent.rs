@@ -158,8 +158,8 @@ impl Pause<'_> {
         self.collector.cycle = Some(cycle);
     }
 
-    /// Works for `duration` on a cycle that has fallen far behind, so that a starved collector thread cannot let the heap
-    /// grow without bound.
+    /// Works for `duration` on a cycle that has fallen far behind, so that a starved collector thread cannot let the
+    /// heap grow without bound.
     pub(super) fn assist(&mut self, duration: Duration) {
         let ceiling = self.collector.old.ceiling;
         let tolerated = (2 * ceiling + 128 * MIB).min(ceiling.midpoint(self.heap.limit()));

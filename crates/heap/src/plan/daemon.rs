@@ -110,6 +110,7 @@ impl Heap {
             if self.options.idle_delay.is_zero() {
                 self.daemon.changed.wait(&mut inbox);
             } else if self.daemon.changed.wait_for(&mut inbox, self.options.idle_delay / 2).timed_out() {
+                inbox.busy = true;
                 MutexGuard::unlocked(&mut inbox, || watch.look(self));
             }
         }
@@ -141,8 +142,8 @@ impl Heap {
         }
     }
 
-    /// Collects, compacts, and gives all free memory back. Unless `declared`, the program may wake at any moment, so the
-    /// world is stopped for long only if that frees much.
+    /// Collects, compacts, and gives all free memory back. Unless `declared`, the program may wake at any moment, so
+    /// the world is stopped for long only if that frees much.
     fn shrink(&self, declared: bool) {
         let background = Plan::of(self.options.background_plan);
         let concurrent_only = background.concurrent && self.plan.concurrent;

@@ -26,7 +26,8 @@ pub struct Failure {
 }
 
 impl Heap {
-    /// Collects until the request fits, and answers false if it never does. `pauses` is the count from before it failed.
+    /// Collects until the request fits, and answers false if it never does. `pauses` is the count from before it
+    /// failed.
     pub(crate) fn make_room(&self, request: Request, pauses: u64) -> bool {
         // Threads that run out together wait here for the first, in place of each stopping the world.
         let mut turn = self.allocation_turn.try_lock();

@@ -1,4 +1,5 @@
-//! A thread that backs the blocks that are about to be needed, so that neither mutators nor pauses wait for page faults.
+//! A thread that backs the blocks that are about to be needed, so that neither mutators nor pauses wait for page
+//! faults.
 
 use std::thread::JoinHandle;
 

@@ -1,6 +1,7 @@
 //! Free blocks and pages, and the two frontiers that grow towards each other across the movable area.
 //!
-//! Free memory is either cached (backed, with stale contents) or vacant (unbacked, so zero). It has no start or mark bits.
+//! Free memory is either cached (backed, with stale contents) or vacant (unbacked, so zero). It has no start or mark
+//! bits.
 
 use std::collections::BTreeSet;
 use std::ops::Range;

@@ -16,7 +16,8 @@ pub struct Bitmap(usize);
 
 /// The first granule of every object outside the young space. With it, old blocks need not be walkable.
 pub const STARTS: Bitmap = Bitmap(memory::STARTS_BITMAP);
-/// Every granule of every marked object, so that sweeping and compacting read no dead object. Clear between collections.
+/// Every granule of every marked object, so that sweeping and compacting read no dead object. Clear between
+/// collections.
 pub const MARKS: Bitmap = Bitmap(memory::MARKS_BITMAP);
 pub const VERIFIED: Bitmap = Bitmap(memory::VERIFIER_BITMAP);
 

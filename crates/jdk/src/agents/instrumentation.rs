@@ -40,7 +40,11 @@ pub(crate) const NATIVES: Table = natives! {
             if is_boot { vm().boot_path.append(Path::new(&jar.to_text())) } else { append_to_class_path(t, jar)? };
         "setNativeMethodPrefixes" => |t, _: Handle, _: i64, prefixes: Handle|
             crate::jni::add_native_prefixes(prefixes.elements(t).filter_map(Handle::non_null).map(Handle::to_mutf8));
-        "loadAgent0" => |t, (NonNull(jar)): NonNull| load::start(t, &jar.to_text(), Some(""), Entry::Launcher)?;
+        "loadAgent0" => |t, (NonNull(jar)): NonNull| load::start(t, &jar.to_text(), Some(""), Entry::Launcher).or_else(|_| {
+            // The launcher says only that the agent failed.
+            load::print_exception(t);
+            t.throw(dexel_vm::Error::Internal, "the agent did not start")
+        })?;
     }
 };
 

@@ -83,7 +83,7 @@ pub(crate) fn nano_time() -> i64 {
 /// Nanoseconds from `seconds` to now, or -1 if that is more than 2^32 seconds either way.
 fn nano_adjustment(seconds: i64) -> i64 {
     let difference = wall_nanos() - i128::from(seconds) * 1_000_000_000;
-    if difference.abs() / 1_000_000_000 >= 1 << 32 { -1 } else { difference as i64 }
+    if difference.div_euclid(1_000_000_000).abs() >= 1 << 32 { -1 } else { difference as i64 }
 }
 
 fn counter(thread: &Thread, value: &[u8], size: usize) -> Java<Handle> {

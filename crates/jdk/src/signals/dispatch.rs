@@ -2,7 +2,6 @@
 //!
 //! A handler cannot start a thread, so one sleeps from the start. It joins the VM when the first signal comes.
 
-use std::ffi::c_void;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -45,11 +44,11 @@ pub(super) fn install() {
     if !vm().options.reduce_signal_usage {
         set_action(SIGQUIT, noting(), 0);
         set_action(SIGUSR1, noting(), 0);
-        spawn_os_thread(0, serve, std::ptr::null_mut());
+        spawn_os_thread(0, serve);
     }
 }
 
-extern "C" fn serve(_: *mut c_void) -> *mut c_void {
+fn serve() {
     while ARRIVALS.load(Ordering::SeqCst) == 0 {
         os::futex_wait(&ARRIVALS, 0, None);
     }

@@ -11,6 +11,8 @@ use crate::{Body, Class, Thread, jit};
 /// Java. Gives the word for that call to return, which nothing reads.
 #[cold]
 pub fn unwind(thread: &Thread) -> u64 {
+    // A handler can cover its own throw, which makes a loop with no header.
+    thread.poll();
     unwind_from(thread, thread.calling_frame());
     0
 }

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::builder::{IS_BUILDING, OBJECTS, SOURCES, Sources};
 use super::class_path::{ClassPath, given_entries};
 use super::file::{self, Description, PAGE};
-use super::profile::Profile;
+use super::profile::{APPLICATION_LOADER, Profile};
 use super::record::spun_class;
 use super::replay::{Replay, decoded};
 use super::tables::{Index, Member, ModuleEntry, Tables};
@@ -93,12 +93,15 @@ fn sources(request: &Request) -> Sources {
     }
     let given = if request.is_boot_only { Vec::new() } else { given_entries(&vm().options) };
     let class_path = ClassPath::open(given, vm().options.feature_version);
-    Sources { loaders, modules, class_path, locations: Mutex::default(), packages: Mutex::default() }
+    let listed = request.profiles.iter().flat_map(Profile::class_names).map(<[u8]>::to_vec);
+    let listed = (request.filter == Filter::SpeedProfile).then(|| listed.collect());
+    Sources { loaders, modules, class_path, listed, locations: Mutex::default(), packages: Mutex::default() }
 }
 
 fn add_whole_class_path(replay: &mut Replay, with_code: bool) {
     let names = replay.sources.class_path.class_names();
-    let mut classes: Vec<&'static Class> = names.iter().filter_map(|name| replay.load(2, name.as_bytes())).collect();
+    let mut classes: Vec<&'static Class> =
+        names.iter().filter_map(|name| replay.load(APPLICATION_LOADER, name.as_bytes())).collect();
     classes.iter().for_each(|class| replay.prepare(class));
     while let Some(class) = classes.pop().filter(|_| with_code) {
         if class.state() == state::LOADED {

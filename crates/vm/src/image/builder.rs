@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use dexel_abi::Ref;
 use dexel_abi::object::{ARRAY_LENGTH_OFFSET, MIRROR_SIZE_OFFSET, ShapeKind};
 use dexel_heap::IMAGE_AREA;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use super::class_path::{ClassPath, Location};
@@ -33,6 +33,8 @@ pub(super) struct Sources {
     pub loaders: [&'static Loader; 3],
     pub modules: HashMap<String, &'static Module>,
     pub class_path: ClassPath,
+    /// If set, the only classes to take from the class path. A run may have defined another by itself.
+    pub listed: Option<HashSet<Vec<u8>>>,
     pub locations: Mutex<HashMap<u32, Location>>,
     /// The entry that gave each package of the class path its first class.
     pub packages: Mutex<Vec<(String, u32)>>,
@@ -96,7 +98,8 @@ impl Sources {
         loader: &'static Loader,
         name: &[u8],
     ) -> Java<Option<&'static Class>> {
-        let Some((location, read)) = self.class_path.find(name) else { return Ok(None) };
+        let is_allowed = self.listed.as_ref().is_none_or(|listed| listed.contains(name));
+        let Some((location, read)) = self.class_path.find(name).filter(|_| is_allowed) else { return Ok(None) };
         let package = text_of(package_of(name)).into_owned();
         let first_entry = self.packages.lock().iter().find(|(known, _)| *known == package).map(|&(_, entry)| entry);
         let is_sealed = |entry| self.class_path.package_facts(&package, entry).is_sealed;

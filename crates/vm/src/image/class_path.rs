@@ -50,7 +50,7 @@ pub(super) fn given_entries(options: &VmOptions) -> Vec<PathBuf> {
 
 enum Source {
     Folder,
-    Jar { zip: Zip, manifest: Manifest, is_multi_release: bool, is_plain: bool },
+    Jar { zip: Box<Zip>, manifest: Manifest, is_multi_release: bool, is_plain: bool },
     Missing,
 }
 
@@ -120,7 +120,7 @@ impl ClassPath {
                     |name: &str| name.starts_with("META-INF/") && name.to_ascii_uppercase().ends_with(".SF");
                 is_understood &= zip.find("classes.dex").is_none() && zip.find("META-INF/INDEX.LIST").is_none();
                 let is_plain = !zip.entries().any(|entry| is_signature(entry.name()));
-                Source::Jar { is_multi_release: manifest.is_multi_release(), zip, manifest, is_plain }
+                Source::Jar { is_multi_release: manifest.is_multi_release(), zip: Box::new(zip), manifest, is_plain }
             }
             Err(_) => {
                 is_understood = stamp == Stamp::default();

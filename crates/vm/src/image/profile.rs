@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 const MAGIC: &[u8; 8] = b"dexelprf";
 const FORMAT: u32 = 1;
+pub(super) const APPLICATION_LOADER: u8 = 2;
 
 #[derive(Serialize, Deserialize, Default, PartialEq, Debug)]
 pub struct Profile {
@@ -77,6 +78,24 @@ pub(super) fn site_key(offset: u32, kind: SiteKind) -> u32 {
 }
 
 impl Profile {
+    /// A profile that only loads these classes, named with dots or slashes.
+    pub fn of_classes<'a>(names: impl Iterator<Item = &'a str>) -> Profile {
+        let class = |name: &str| ClassProfile {
+            origin: Origin::Named { loader: APPLICATION_LOADER, name: name.replace('.', "/").into_bytes() },
+            size: 0,
+            resolved: Vec::new(),
+            methods: Vec::new(),
+        };
+        Profile { classes: names.map(class).collect(), ..Profile::default() }
+    }
+
+    /// In internal form.
+    pub fn class_names(&self) -> impl Iterator<Item = &[u8]> {
+        self.classes
+            .iter()
+            .filter_map(|class| if let Origin::Named { name, .. } = &class.origin { Some(&name[..]) } else { None })
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         let header = [&MAGIC[..], &FORMAT.to_le_bytes()].concat();
         postcard::to_extend(self, header).expect("a profile can be written to memory")

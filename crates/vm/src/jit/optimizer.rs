@@ -27,7 +27,7 @@ pub(super) struct Optimizer {
 }
 
 /// Those that no thread is using.
-pub(super) static IDLE: Mutex<Vec<Box<Optimizer>>> = Mutex::new(Vec::new());
+pub(super) static IDLE: Mutex<Vec<Optimizer>> = Mutex::new(Vec::new());
 
 /// Binds ids to what they are in this process.
 struct Addresses<'a> {
@@ -68,6 +68,13 @@ impl Binder for Addresses<'_> {
     }
 }
 
+/// Code that was compiled for an image.
+pub(super) struct Ahead {
+    pub addresses: Range<usize>,
+    pub info: Box<[u8]>,
+    pub assumptions: Vec<Assumption>,
+}
+
 enum Failure {
     TooLarge,
     NoRoom,
@@ -83,9 +90,9 @@ pub(super) fn check_pass_names(names: &[String]) -> Result<(), String> {
 }
 
 impl Optimizer {
-    pub fn new() -> Box<Optimizer> {
+    pub fn new() -> Optimizer {
         let backend = Backend::new(CpuFeatures::host());
-        Box::new(Optimizer { context: Context::default(), backend, options: environment::options() })
+        Optimizer { context: Context::default(), backend, options: environment::options() }
     }
 
     fn build(&mut self, body: &'static Body, osr: Option<u32>, is_eager: bool) -> Result<(Findings, Cells), Failure> {
@@ -98,12 +105,8 @@ impl Optimizer {
         Ok((findings, cells))
     }
 
-    /// For an image: the code's place, its maps, and what it assumes. Every object there is fixed.
-    pub fn compile_ahead(
-        &mut self,
-        body: &'static Body,
-        has_profile: bool,
-    ) -> Option<(Range<usize>, Box<[u8]>, Vec<Assumption>)> {
+    /// For an image. Every object there is fixed.
+    pub fn compile_ahead(&mut self, body: &'static Body, has_profile: bool) -> Option<Ahead> {
         let runtime = Runtime::new(false, has_profile).ahead_of_time(body);
         self.context.compile(&runtime, &self.options, environment::body(body), None).ok()?;
         let findings = runtime.finish();
@@ -111,7 +114,7 @@ impl Optimizer {
         let compiled = self.backend.compile(&self.context.graph, Entry::Call, &binder, &vm().stubs);
         let addresses = cache::place(OPTIMIZED, compiled.code, compiled.relocations)?;
         body.jit.optimized_size.store(addresses.len() as u32, Relaxed);
-        Some((addresses, compiled.info.into(), findings.assumptions))
+        Some(Ahead { addresses, info: compiled.info.into(), assumptions: findings.assumptions })
     }
 
     /// Touches no object, so that it holds off no pause.

@@ -28,8 +28,12 @@ const MOST_RECOMPILATIONS: u8 = 60;
 /// Under stress, one in this many decisions also deoptimizes the thread's frames.
 const STRESS_INTERVAL: u32 = 61;
 const SAMPLES_TO_OPTIMIZE: u32 = 2;
+/// The largest budgets.
+const MOST_CALLS_UNSEEN: u32 = 500;
+const MOST_BACK_EDGES_UNSEEN: u32 = 2500;
 
-/// A method has reached it if it has the `calls`, or a tenth of them and the `total` with its back edges.
+/// A method has reached it if it has the `calls`, or a tenth of them and the `total` with its back edges. For one
+/// compiler alone `calls` is zero: only the total counts, and only at a call.
 #[derive(Clone, Copy)]
 struct Threshold {
     calls: u32,
@@ -70,15 +74,24 @@ impl Threshold {
         Threshold { calls: 0, total, back_edges: share(options().loop_threshold()) }
     }
 
-    fn is_reached(self, calls: u32, back_edges: u32) -> bool {
-        self.calls != 0 && calls >= self.calls
-            || calls >= self.calls / 10 && calls.saturating_add(back_edges) >= self.total
+    fn is_reached(self, calls: u32, back_edges: u32, is_at_call: bool) -> bool {
+        let has_total = calls.saturating_add(back_edges) >= self.total;
+        if self.calls == 0 {
+            has_total && is_at_call
+        } else {
+            calls >= self.calls || calls >= self.calls / 10 && has_total
+        }
     }
 
-    /// How many calls and back edges go by between two decisions.
-    fn steps(self) -> (u32, u32) {
-        let calls = if self.calls == 0 { self.total / 8 } else { self.calls };
-        (calls.clamp(1, 500), self.back_edges.clamp(1, 2500))
+    /// How many more calls and back edges go by before the next decision.
+    fn steps(self, calls: u32, back_edges: u32) -> (u32, u32) {
+        let towards =
+            |limit: u32, count: u32, most: u32| if count < limit { limit - count } else { limit }.clamp(1, most);
+        let call_step = match self.calls {
+            0 => self.total.saturating_sub(calls.saturating_add(back_edges)).clamp(1, MOST_CALLS_UNSEEN),
+            limit => towards(limit, calls, MOST_CALLS_UNSEEN),
+        };
+        (call_step, towards(self.back_edges, back_edges, MOST_BACK_EDGES_UNSEEN))
     }
 }
 
@@ -97,7 +110,7 @@ pub(super) fn sampled(body: &Body) {
 
 /// The call and loop budgets of a new body.
 pub(crate) fn first_budgets() -> (i32, i32) {
-    let (calls, back_edges) = Threshold::first().steps();
+    let (calls, back_edges) = Threshold::first().steps(0, 0);
     if options().highest_level() == 0 || is_sampling() {
         (i32::MAX, i32::MAX)
     } else {
@@ -106,31 +119,40 @@ pub(crate) fn first_budgets() -> (i32, i32) {
 }
 
 /// Adds what has been spent of one budget to its count, and gives the sum.
-fn settle(budget: &AtomicI32, granted: &AtomicU32, count: &AtomicU32, first: u32, step: u32) -> u32 {
-    let earlier = Some(granted.swap(step, Relaxed)).filter(|&earlier| earlier != 0).unwrap_or(first);
-    let spent = (earlier as i32 - 1).saturating_sub(budget.swap(step as i32 - 1, Relaxed)).max(0) as u32;
+fn settle(budget: &AtomicI32, granted: &AtomicU32, count: &AtomicU32, first: u32) -> u32 {
+    let earlier = Some(granted.load(Relaxed)).filter(|&earlier| earlier != 0).unwrap_or(first);
+    let spent = (earlier as i32 - 1).saturating_sub(budget.load(Relaxed)).max(0) as u32;
     let sum = count.load(Relaxed).saturating_add(spent);
     count.store(sum, Relaxed);
     sum
 }
 
+fn grant(body: &Body, (calls, back_edges): (u32, u32)) {
+    let (calls, back_edges) = if is_sampling() { (i32::MAX as u32, i32::MAX as u32) } else { (calls, back_edges) };
+    body.jit.granted_calls.store(calls, Relaxed);
+    body.jit.granted_back_edges.store(back_edges, Relaxed);
+    body.header.call_budget.store(calls as i32 - 1, Relaxed);
+    body.header.loop_budget.store(back_edges as i32 - 1, Relaxed);
+}
+
 /// Grants new budgets, and gives the calls and back edges so far.
 fn renew(body: &Body, towards: Threshold) -> (u32, u32) {
-    if is_sampling() {
-        body.header.call_budget.store(i32::MAX, Relaxed);
-        body.header.loop_budget.store(i32::MAX, Relaxed);
-        return (body.jit.calls.load(Relaxed), body.jit.back_edges.load(Relaxed));
-    }
-    let (state, first, steps) = (&body.jit, Threshold::first().steps(), towards.steps());
-    (
-        settle(&body.header.call_budget, &state.granted_calls, &state.calls, first.0, steps.0),
-        settle(&body.header.loop_budget, &state.granted_back_edges, &state.back_edges, first.1, steps.1),
-    )
+    let (state, first) = (&body.jit, Threshold::first().steps(0, 0));
+    let (calls, back_edges) = if is_sampling() {
+        (state.calls.load(Relaxed), state.back_edges.load(Relaxed))
+    } else {
+        (
+            settle(&body.header.call_budget, &state.granted_calls, &state.calls, first.0),
+            settle(&body.header.loop_budget, &state.granted_back_edges, &state.back_edges, first.1),
+        )
+    };
+    grant(body, towards.steps(calls, back_edges));
+    (calls, back_edges)
 }
 
 /// The body has lost some code, and has to earn it again.
 pub(super) fn start_over(body: &Body) {
-    renew(body, Threshold::first());
+    grant(body, Threshold::first().steps(0, 0));
     body.jit.restart_counts();
 }
 
@@ -175,12 +197,12 @@ fn decide(thread: &Thread, body: &'static Body, osr: Option<u32>) {
     let is_eager = options.mode == ExecutionMode::Compiled && may_optimize(body);
     let threshold = if level == 0 && !is_eager { Threshold::first() } else { Threshold::second() };
     let (calls, back_edges) = renew(body, threshold);
-    let is_hot = threshold.is_reached(calls, back_edges);
+    let is_hot = threshold.is_reached(calls, back_edges, osr.is_none());
     let is_looping = osr.is_some() && back_edges >= threshold.back_edges;
     if level != wanted && level != PROFILED && !is_eager || wanted == UNCOUNTED && level != UNCOUNTED {
         if wanted != 0 && (level != 0 || is_hot || is_looping) {
             baseline::compile(body, wanted);
-            renew(body, Threshold::second());
+            grant(body, Threshold::second().steps(0, 0));
             body.jit.restart_counts();
         }
     } else if may_optimize(body) && (level == PROFILED || is_eager) {
@@ -245,7 +267,7 @@ pub(crate) fn hot_loop(thread: &Thread, frame: Frame, body: &'static Body) {
         thread.header.resume.sp.set(frame.slot::<u8>(RETURN_ADDRESS) as usize);
         thread.header.resume.fp.set(caller_fp);
         // The next frame that runs this loop in a lower level need not wait for a whole budget.
-        body.header.loop_budget.fetch_min(Threshold::first().steps().1 as i32, Relaxed);
+        grant(body, Threshold::first().steps(0, 0));
     } else if let Some(code) = versions.baseline.as_ref().filter(|code| !code.addresses.contains(&frame.pc()))
         && let Some(address) = code.address_of(insn)
     {

@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use super::cells::Cells;
 use super::code::{Code, Details, OPTIMIZED};
 use super::environment::Assumption;
-use super::optimizer::Optimizer;
+use super::optimizer::{Ahead, Optimizer};
 use super::{cache, frames, queue, registry, routines};
 use crate::execution::stack::FrameKind;
 use crate::image::tables::mapped;
@@ -74,7 +74,7 @@ pub(crate) struct Compiled {
     named: Vec<u32>,
 }
 
-pub(crate) struct Compiler(Box<Optimizer>);
+pub(crate) struct Compiler(Optimizer);
 
 impl Compiler {
     pub fn new() -> Compiler {
@@ -83,7 +83,7 @@ impl Compiler {
 
     pub fn compile(&mut self, body: &'static Body, has_profile: bool) -> Option<Compiled> {
         NAMED.take();
-        let (addresses, info, assumptions) = self.0.compile_ahead(body, has_profile)?;
+        let Ahead { addresses, info, assumptions } = self.0.compile_ahead(body, has_profile)?;
         let mut named = NAMED.take();
         named.sort_unstable();
         named.dedup();

@@ -42,12 +42,12 @@ fn heat(body: &Body) -> u32 {
     body.jit.calls.load(Relaxed).saturating_add(body.jit.back_edges.load(Relaxed) / 4)
 }
 
-/// Has the body optimized for this entry, unless that is done or under way. May be a safepoint.
+/// Has the body optimized for this entry, unless that is done, or under way for it or for another loop. May be a safepoint.
 pub(super) fn request(thread: &Thread, body: &'static Body, osr: Option<u32>) {
     let is_own_work = !options().background_compilation;
     let mut versions = body.jit.versions.lock();
     if versions.optimized(osr).is_some()
-        || versions.pending.contains(&osr)
+        || versions.pending.iter().any(|pending| pending.is_some() == osr.is_some())
         || is_own_work && !thread.has_stack_for(STACK_TO_COMPILE)
     {
         return;
@@ -84,6 +84,10 @@ fn most_threads() -> usize {
 impl Task {
     fn run(self, thread: &Thread) {
         thread.scope(|| optimizer::compile(thread, self.body, self.osr));
+        if self.osr.is_some() {
+            // Each of the method's other loops has to earn code of its own.
+            self.body.jit.back_edges.store(0, Relaxed);
+        }
         self.body.jit.versions.lock().pending.retain(|&osr| osr != self.osr);
     }
 

@@ -23,7 +23,7 @@ pub fn define(
     // SAFETY: the loader keeps it for as long as it keeps its classes.
     let dex = Some(unsafe { &*Arc::as_ptr(&class) });
     how.loader.dex_classes.lock().push(class);
-    define::define(thread, Some(name), bytes.into(), &Definition { dex, ..*how })
+    define::define(thread, Some(name), bytes.into(), &Definition { dex, is_from_file: false, ..*how })
 }
 
 pub(super) fn string(thread: &Thread, from: &Class, dex: &DexClass, index: u32) -> Java<Handle> {

@@ -28,31 +28,34 @@ pub enum Status {
 /// Live threads that are not daemons.
 static USER_THREADS: AtomicU32 = AtomicU32::new(0);
 
-extern "C" fn run_started(thread: *mut c_void) -> *mut c_void {
-    // SAFETY: `start_thread` passed a record, and records are never freed.
-    let thread = unsafe { &*thread.cast::<Thread>() };
+fn run_started(thread: &'static Thread) {
     thread.bind_os_thread(|| {});
     if !thread.is_stillborn() {
         let _ = method!("java/lang/Thread", "run", "()V").call_virtual(thread, &[thread.object().into()]);
     }
     thread.end();
-    std::ptr::null_mut()
 }
 
-/// Starts a detached OS thread.
-pub fn spawn_os_thread(
-    stack_size: usize,
-    body: extern "C" fn(*mut c_void) -> *mut c_void,
-    argument: *mut c_void,
-) -> bool {
-    // SAFETY: the attribute object is initialized before use and destroyed after.
+/// Starts a detached OS thread, without the signal stack and the bookkeeping of the standard library's.
+pub fn spawn_os_thread<F: FnOnce() + Send + 'static>(stack_size: usize, body: F) -> bool {
+    extern "C" fn start<F: FnOnce()>(body: *mut c_void) -> *mut c_void {
+        // SAFETY: the box below is passed to this thread alone.
+        (*unsafe { Box::from_raw(body.cast::<F>()) })();
+        std::ptr::null_mut()
+    }
+    let body = Box::into_raw(Box::new(body));
+    // SAFETY: the attribute object is initialized before use and destroyed after. A thread that did not start has
+    // not taken the box.
     unsafe {
         let (mut attributes, mut id) = (std::mem::zeroed(), 0);
         libc::pthread_attr_init(&mut attributes);
         libc::pthread_attr_setdetachstate(&mut attributes, libc::PTHREAD_CREATE_DETACHED);
         libc::pthread_attr_setstacksize(&mut attributes, stack_size.max(SMALLEST_STACK).saturating_add(STACK_RESERVE));
-        let status = libc::pthread_create(&mut id, &attributes, body, argument);
+        let status = libc::pthread_create(&mut id, &attributes, start::<F>, body.cast());
         libc::pthread_attr_destroy(&mut attributes);
+        if status != 0 {
+            drop(Box::from_raw(body));
+        }
         status == 0
     }
 }
@@ -111,7 +114,7 @@ impl Thread {
         // It is alive when `start` returns, so every list of threads must have it by then.
         thread.set_object(object);
         thread.enlist();
-        if spawn_os_thread(stack_size, run_started, std::ptr::from_ref(thread).cast_mut().cast()) {
+        if spawn_os_thread(stack_size, move || run_started(thread)) {
             return Ok(());
         }
         thread.set_object(Handle::NULL);

@@ -13,7 +13,7 @@ use super::Rewriter;
 use super::emit::{self, Editor};
 use crate::Error;
 use crate::hierarchy::{ClassInfo, Place};
-use dexel_bytecode::{CodeBuf, Insn, Op};
+use dexel_bytecode::{CodeBuf, Insn, Op, Type};
 use dexel_dexfile::access;
 use dexel_dexfile::model::*;
 use selection::Selection;
@@ -77,6 +77,16 @@ impl<'r> Rewriter<'r, '_> {
             // Dalvik rejects the whole class that holds such a call, even if it is never made.
             editor.redirect(Op::InvokeStatic, self.outline(Op::InvokeStatic, id));
         }
+    }
+
+    /// Rewrites a call of a private method with these flags. Only a lambda's body and `this` need no null check.
+    pub(super) fn call_interface_private(&self, editor: &mut Editor<'_>, insn: Insn, flags: u32) {
+        let (moved, arguments) = (self.companion_method(MethodId(insn.c), flags), editor.arguments());
+        let out = editor.replace();
+        if flags & (access::STATIC | access::SYNTHETIC) == 0 && !(self.has_receiver && arguments[0] == 0) {
+            out.emit(Op::NullCheck, Type::Ref, arguments[0], 0, 0);
+        }
+        out.call_into(insn.a, Op::InvokeStatic, moved, &arguments);
     }
 
     /// Rewrites `I.super.method()`.

@@ -287,7 +287,7 @@ impl<'a> Lambda<'a> {
             class!("java/lang/Object").if_loaded()?,
         );
         // The kind is that of the handle as the JDK resolves it, which `$deserializeLambda$` compares.
-        let is_as_named = !self.body.class().is_interface() == (self.kind != kind::INVOKE_INTERFACE);
+        let is_as_named = self.body.class().is_interface() == (self.kind == kind::INVOKE_INTERFACE);
         (is_as_named || matches!(self.kind, kind::INVOKE_STATIC | kind::INVOKE_SPECIAL)).then_some(())?;
         writer.with_class(opcode::NEW, form)?;
         writer.plain(opcode::DUP);

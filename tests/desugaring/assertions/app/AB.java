@@ -1,0 +1,7 @@
+package app;
+
+public interface AB {
+    default void check() {
+        assert false : "ab";
+    }
+}

@@ -1,0 +1,7 @@
+package plugin;
+
+class Helper {
+    String word() {
+        return "hello";
+    }
+}

@@ -1,0 +1,5 @@
+package app;
+
+class Rules {
+    static int side() { return 3; }
+}
