@@ -85,7 +85,11 @@ public class ClassLoaders {
         Show.line("built in", String.class.getClassLoader(), java.sql.Date.class.getClassLoader().getName(), Child.class.getClassLoader().getName());
 
         WeakReference<ClassLoader> dropped = usedAndDropped();
-        for (int i = 0; i < 10 && dropped.get() != null; i++) System.gc();
+        // A method that waits for the optimizer keeps its loader alive until its turn.
+        for (int i = 0; i < 200 && dropped.get() != null; i++) {
+            System.gc();
+            Thread.sleep(i);
+        }
         Show.line("unloaded", dropped.get() == null);
     }
 }

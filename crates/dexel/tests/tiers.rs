@@ -46,7 +46,8 @@ fn a_method_is_profiled_and_then_optimized() {
 
 #[test]
 fn a_running_loop_is_replaced() {
-    assert_eq!(history("-Xmixed", "loop 200000", "loop"), "3 %4");
+    // The loop's exit has never run, so taking it withdraws the code.
+    assert_eq!(history("-Xmixed", "loop 200000", "loop"), "3 %4 -4");
     assert_eq!(history("-XX:-UseOnStackReplacement", "loop 200000", "loop"), "3");
 }
 
@@ -68,7 +69,7 @@ fn one_compiler_alone_waits_for_the_compile_threshold() {
         ("-client", "loop 13900", "loop", ""),
         ("-client", "loop 14000", "loop", "1"),
         ("-XX:-TieredCompilation", "loop 10600", "loop", "3"),
-        ("-XX:-TieredCompilation", "loop 10800", "loop", "3 %4"),
+        ("-XX:-TieredCompilation", "loop 10800", "loop", "3 %4 -4"),
     ] {
         assert_eq!(history(flags, arguments, method), expected, "{flags} {arguments}");
     }
