@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 pub enum Place {
     /// A class file that is being dexed.
     Program,
-    /// A class of a DEX input: it is desugared already, and is copied as it is.
+    /// A class of a DEX input, with no class file on the classpath. It is desugared already.
     Dexed,
     Classpath,
     Library,
@@ -146,7 +146,7 @@ impl Job<'_> {
         if let Some((definition, info)) = hierarchy.program.get(&ty) {
             return Some(info.get_or_init(|| match definition {
                 Definition::File(file) => Box::new(describe_file(self.items, file, Place::Program)),
-                Definition::Dexed(class) => Box::new(describe_dexed(self.items, class)),
+                Definition::Dexed(class) => Box::new(self.describe_dexed(class)),
             }));
         }
         let known = hierarchy.looked_up.read().get(&ty).copied();
@@ -162,13 +162,20 @@ impl Job<'_> {
         position.map(|position| &hierarchy.outside[position])
     }
 
+    /// Its class file says more, if that is on the classpath: desugaring has dropped the nest.
+    fn describe_dexed(&self, class: &Class) -> ClassInfo {
+        let describe = |file: &ClassFile<'_>, place| Ok(describe_file(self.items, file, place));
+        let original = self.hierarchy.read_outside(self.items.class_name(class.ty), describe).ok().flatten();
+        let original = original.filter(|info| info.place == Place::Classpath && info.ty == class.ty);
+        original.unwrap_or_else(|| describe_dexed(self.items, class))
+    }
+
     /// Loads a class file once more, with its code. This is slow; none if there is no such class file.
     pub fn load_class(&self, ty: TypeId) -> Result<Option<ProgramClass>> {
         let load = |file: &ClassFile<'_>| Loader::default().load(self, file);
         match self.hierarchy.program.get(&ty) {
             Some((Definition::File(file), _)) => load(file).map(Some),
-            Some((Definition::Dexed(_), _)) => Ok(None),
-            None => self.hierarchy.read_outside(self.items.class_name(ty), |file, _| load(file)),
+            _ => self.hierarchy.read_outside(self.items.class_name(ty), |file, _| load(file)),
         }
     }
 }

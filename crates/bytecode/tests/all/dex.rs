@@ -46,7 +46,7 @@ fn parameters_come_first_and_arrays_give_their_types() {
     check(
         "static f(J[D)D",
         "long-to-int v0 v4, rsub-int/lit8 v0 v0 9, aget-wide v2 v6 v0, return-wide v2",
-        "to-int.long r2, r0; const.int r4, #9; sub.int r2, r4, r2; array-load.double r3, r1, r2; return.double r3",
+        "to-int.long r2, r0; const.int r3, #9; sub.int r2, r3, r2; array-load.double r4, r1, r2; return.double r4",
     );
 }
 
@@ -88,7 +88,9 @@ fn registers_are_read_as_what_they_hold() {
 fn references_are_of_the_right_classes() {
     for (source, error) in [
         ("iget v0 v4 Other.f:I, return-void", "Type 'p/Base' is not assignable to 'Other'"),
-        ("iget v0 v4 Missing.f:I, return-void", ""),
+        // A missing class may be defined later, so no object of a known class passes for it.
+        ("iget v0 v4 Missing.f:I, return-void", "Type 'p/Base' is not assignable to 'Missing'"),
+        ("check-cast v4 LMissing;, iget v0 v4 Missing.f:I, iget v0 v4 Other.f:I, return-void", ""),
         ("check-cast v4 LOther;, iget v0 v4 Other.f:I, return-void", ""),
         ("instance-of v0 v4 LSibling;, if-eqz v0 4, iget v0 v4 Sibling.f:I, return-void", ""),
         ("instance-of v0 v4 LSibling;, if-nez v0 4, iget v0 v4 Sibling.f:I, return-void", "not assignable"),

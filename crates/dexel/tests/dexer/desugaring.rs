@@ -3,7 +3,6 @@
 //! The JDK's library has all that is backported, so the tests also check that the output no longer names it.
 
 use crate::{Folder, support};
-use dexel_dexfile::model::Items;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -95,15 +94,26 @@ fn classes_dexed_one_by_one_merge_to_the_same_file() {
 
 #[test]
 fn a_class_inherits_default_methods_from_dex_inputs() {
-    let (folder, classes) = (Folder::new(), classes());
+    let sources = [source("Interfaces.java"), source("other/Base.java")];
+    let without_nests = support::compiled_by(&support::jdk_tool("javac"), 10, &sources);
+    dex_in_two_steps(&without_nests, &[]);
+}
+
+#[test]
+fn a_nest_mate_may_be_a_dex_input_if_it_is_on_the_classpath_too() {
+    dex_in_two_steps(&classes(), &[Path::new("--classpath"), &classes()]);
+}
+
+fn dex_in_two_steps(classes: &Path, last_flags: &[&Path]) {
+    let folder = Folder::new();
     let (late, early): (Vec<_>, Vec<_>) =
-        fs::read_dir(&classes).unwrap().map(|entry| entry.unwrap().path()).partition(|path| {
+        fs::read_dir(classes).unwrap().map(|entry| entry.unwrap().path()).partition(|path| {
             ["Interfaces$Refined.class", "Interfaces$Diamond.class"].iter().any(|name| path.ends_with(name))
         });
     let early: Vec<&Path> =
-        [Path::new("--classpath"), &classes].into_iter().chain(early.iter().map(|path| &**path)).collect();
+        [Path::new("--classpath"), classes].into_iter().chain(early.iter().map(|path| &**path)).collect();
     dex(&folder, "--min-api 21 --output early.zip", &early);
-    dex(&folder, "--min-api 21 early.zip", &[Path::new("--classpath"), &classes, &late[0], &late[1]]);
+    dex(&folder, "--min-api 21 early.zip", &[last_flags, &[&*late[0], &late[1]]].concat());
     assert_eq!(folder.run("classes.dex", "Interfaces"), expected("Interfaces"));
 }
 
@@ -126,10 +136,13 @@ fn a_missing_nest_mate_is_an_error_and_a_missing_interface_a_warning() {
 
 #[test]
 fn without_desugaring_call_sites_and_nests_are_kept() {
-    let (folder, items) = (Folder::new(), Items::default());
+    let folder = Folder::new();
     dex(&folder, "--no-desugaring --min-api 26", &[&classes()]);
     let given = fs::read_dir(classes()).unwrap().count() - 1 + fs::read_dir(classes().join("other")).unwrap().count();
-    assert_eq!(folder.classes(&items, "classes.dex").len(), given);
+    let (helpers, own): (Vec<_>, Vec<_>) =
+        folder.class_names("classes.dex").into_iter().partition(|name| name.starts_with("dexel.synthetic."));
+    assert_eq!(own.len(), given);
+    assert!(helpers.iter().all(|name| name.contains("$clone$")), "only a fault of devices needs a helper: {helpers:?}");
     for kept in ["LambdaMetafactory", "annotation/NestHost;", "annotation/NestMembers;", "annotation/Record;"] {
         assert!(mentions(&folder, kept), "{kept}");
     }
@@ -141,10 +154,11 @@ fn java_25_and_unusual_bytecode() {
         return eprintln!("skipped: there is no JDK 25");
     };
     let (folder, classes) = (Folder::new(), support::compiled_by(&home.join("bin/javac"), 25, &sources("newer")));
+    fs::create_dir(folder.path("unusual")).unwrap();
     let mut generator = support::isolated(home.join("bin/java"));
-    generator.arg("-cp").arg(&classes).arg("MakeUnusual").arg(folder.path("in")).assert().success();
+    generator.arg("-cp").arg(&classes).arg("MakeUnusual").arg(folder.path("unusual")).assert().success();
     for flags in &LEVELS[..3] {
-        dex(&folder, &format!("{flags} in"), &[&classes]);
+        dex(&folder, &format!("{flags} unusual"), &[&classes]);
         for program in ["Patterns", "NewerBackports", "Unusual"] {
             // ART, which chooses default methods itself from level 24, does not throw in the last case.
             let count = expected(&format!("newer/{program}")).lines().count()
@@ -160,11 +174,15 @@ fn java_25_and_unusual_bytecode() {
 }
 
 #[test]
-#[ignore = "needs a Kotlin compiler's home in KOTLIN_HOME"]
 fn kotlin() {
-    let (folder, home) = (Folder::new(), PathBuf::from(env::var_os("KOTLIN_HOME").unwrap()));
-    let mut compiler = support::isolated(home.join("bin/kotlinc"));
+    let Some(home) = env::var_os("KOTLIN_HOME").map(PathBuf::from) else {
+        return eprintln!("skipped: KOTLIN_HOME names no Kotlin compiler");
+    };
+    let folder = Folder::new();
+    let mut compiler = support::isolated(support::jdk_tool("java"));
     compiler
+        .args(["-XX:TieredStopAtLevel=1", "-jar"])
+        .arg(home.join("lib/kotlin-compiler.jar"))
         .args(["-jvm-target", "17", "-d"])
         .arg(folder.path("kotlin"))
         .arg(source("kotlin/Features.kt"))

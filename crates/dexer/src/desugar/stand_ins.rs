@@ -4,6 +4,7 @@ use super::metadata::RECORD_LEVEL;
 use super::shared_classes::{MATCH_EXCEPTION, RECORD, SharedClass};
 use super::{Rewriter, is_in_program};
 use dexel_bytecode::{CATCH_ANY, CodeBuf, PoolKind};
+use dexel_classfile::mutf8;
 use dexel_dexfile::model::*;
 
 /// Java 14. Older class files are not searched.
@@ -49,7 +50,23 @@ impl Rewriter<'_, '_> {
         for handler in code.handlers.iter_mut().filter(|handler| handler.class != CATCH_ANY) {
             handler.class = self.renamed_type(TypeId(handler.class)).0;
         }
-        code.locals.iter_mut().for_each(|local| local.descriptor = self.renamed_type(TypeId(local.descriptor)).0);
+        for local in &mut code.locals {
+            local.descriptor = self.renamed_type(TypeId(local.descriptor)).0;
+            local.signature = local.signature.map(|signature| self.renamed_signature(StringId(signature)).0);
+        }
+    }
+
+    fn renamed_signature(&mut self, mut signature: StringId) -> StringId {
+        let items = self.items;
+        for stand_in in &self.common.stand_ins {
+            let text = mutf8::to_string(items.string(signature));
+            if text.contains(stand_in.original) {
+                let class = self.renamed_type(items.intern_type(stand_in.original));
+                let renamed = text.replace(stand_in.original, &mutf8::to_string(items.descriptor(class)));
+                signature = items.intern_string(mutf8::from_str(&renamed));
+            }
+        }
+        signature
     }
 
     fn rename_in_annotations(&mut self, annotations: &mut [Annotation]) {

@@ -52,14 +52,17 @@ pub(crate) fn package(
     let mut sorted: Vec<(&[u8], &Unit<'_>)> =
         units.iter().map(|unit| (items.descriptor(unit.class.ty), unit)).collect();
     sorted.par_sort_by_key(|entry| entry.0);
-    let (mut globals, mut classes) = (Vec::new(), Vec::with_capacity(sorted.len()));
+    let (mut globals, mut classes, mut clashes) = (Vec::new(), Vec::with_capacity(sorted.len()), Vec::new());
     for same_name in sorted.chunk_by(|a, b| a.1.class.ty == b.1.class.ty) {
         let unit = same_name[0].1;
-        if let Some((_, other)) = same_name[1..].iter().find(|other| !(unit.is_shared() && other.1.is_shared())) {
-            let error = Error::new(format_args!("it is also defined in {}", other.source));
-            return Err(error.in_class(items.show_class(unit.class.ty)).in_origin(unit.source));
-        }
+        let other = same_name[1..].iter().find(|other| !(unit.is_shared() && other.1.is_shared()));
+        clashes.extend(other.map(|other| (unit, other.1)));
         if unit.role == Role::Global && options.separate_globals { &mut globals } else { &mut classes }.push(unit);
+    }
+    // Synthetic classes clash because the classes that they were made for do, and users know only those.
+    if let Some((unit, other)) = clashes.iter().min_by_key(|clash| clash.0.role != Role::Given) {
+        let error = Error::new(format_args!("it is also defined in {}", other.source));
+        return Err(error.in_class(items.show_class(unit.class.ty)).in_origin(unit.source));
     }
 
     let own_file = |unit: &&'_ Unit<'_>, extension: &str| {

@@ -70,10 +70,14 @@ impl Constants {
     fn directory(&mut self, indexes: &Indexes<'_>, class: &Class, directory: &mut Directory) -> Link {
         let own = if class.annotations.is_empty() { Link::NONE } else { self.set(indexes, &class.annotations) };
         directory.iter_mut().for_each(Vec::clear);
-        for field in class.fields.iter().filter(|field| !field.annotations.is_empty()) {
+        // By index, so that the order in which a class lists its members does not reach the file.
+        let fields = class.fields.iter().filter(|field| !field.annotations.is_empty());
+        for field in sorted(fields, |field| indexes.field(field.id)) {
             directory[0].push((indexes.field(field.id), self.set(indexes, &field.annotations)));
         }
-        for method in &class.methods {
+        let is_annotated =
+            |method: &&Method| !method.annotations.is_empty() || !method.parameter_annotations.is_empty();
+        for method in sorted(class.methods.iter().filter(is_annotated), |method| indexes.method(method.id)) {
             if !method.annotations.is_empty() {
                 directory[1].push((indexes.method(method.id), self.set(indexes, &method.annotations)));
             }
@@ -91,9 +95,8 @@ impl Constants {
             out.link(section::ANNOTATION_SETS, own);
             directory.iter().for_each(|entries| out.bytes.u32(entries.len() as u32));
             let targets = [section::ANNOTATION_SETS, section::ANNOTATION_SETS, section::ANNOTATION_SET_LISTS];
-            for (entries, target) in directory.iter_mut().zip(targets) {
-                entries.sort_unstable_by_key(|entry| entry.0);
-                for &(index, link) in entries.iter() {
+            for (entries, target) in directory.iter().zip(targets) {
+                for &(index, link) in entries {
                     out.bytes.u32(index);
                     out.link(target, link);
                 }
@@ -115,8 +118,8 @@ impl Constants {
 }
 
 /// In rising order of key, without repeats.
-fn sorted<T>(entries: &[T], key: impl Fn(&T) -> u32) -> SmallVec<[&T; 8]> {
-    let mut entries: SmallVec<[&T; 8]> = entries.iter().collect();
+fn sorted<'a, T>(entries: impl IntoIterator<Item = &'a T>, key: impl Fn(&T) -> u32) -> SmallVec<[&'a T; 8]> {
+    let mut entries: SmallVec<[&T; 8]> = entries.into_iter().collect();
     if entries.len() > 1 {
         entries.sort_by_key(|entry| key(entry));
         entries.dedup_by_key(|entry| key(entry));

@@ -3,7 +3,7 @@
 use super::{Allocator, Group};
 use crate::backend::lir::{Lir, NONE, Op, Origin, Var};
 use crate::backend::quirks::Quirks;
-use dexel_dexfile::Opcode;
+use dexel_dexfile::{Flow, Opcode};
 
 /// Whether some device needs this operation's result kept apart from its operands, unless it is exactly one of them.
 pub fn needs_own_result(op: &Op, quirks: Quirks) -> bool {
@@ -58,6 +58,30 @@ impl Allocator {
                 let (leader, written) =
                     (self.group(operand).leader as usize, self.sets.range(2 * number + 1, 2 * number + 1));
                 self.live[leader] = self.sets.union(self.live[leader], written);
+            }
+        }
+    }
+
+    /// Where one side of a branch only loads constants, keeps their registers free at the branch. The loads can then
+    /// be made before it, which saves a goto.
+    pub(super) fn make_room_for_hoisting(&mut self, lir: &Lir) {
+        for &label in &lir.order {
+            let block = &lir.blocks[label as usize];
+            if block.ops.len() != 1 || block.copies.is_empty() {
+                continue;
+            }
+            let Some(branch) = lir.predecessors(label).next().map(|before| lir.blocks[before as usize].ops.end - 1)
+            else {
+                continue;
+            };
+            if lir.ops[branch as usize].opcode.flow() != Flow::Branch {
+                continue;
+            }
+            for &(to, _) in
+                lir.copies[block.copies.range()].iter().filter(|copy| lir.variable(copy.1).constant().is_some())
+            {
+                let (leader, positions) = (self.group(to).leader as usize, self.sets.range(2 * branch, 2 * branch + 1));
+                self.live[leader] = self.sets.union(self.live[leader], positions);
             }
         }
     }

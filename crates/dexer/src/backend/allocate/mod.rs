@@ -82,6 +82,7 @@ impl Allocator {
             self.live[0] = self.sets.range(0, 2 * lir.ops.len() as u32 - 1);
         }
         self.coalesce(lir, quirks);
+        self.make_room_for_hoisting(lir);
         self.stride = (2 * lir.ops.len()).div_ceil(64);
         self.mentions.clear();
         let ins = lir.ins();
