@@ -123,7 +123,7 @@ impl Bench<'_> {
     }
 
     fn dexel_with(&self, label: &str, flags: &[String]) -> Jvm {
-        Jvm { label: label.to_owned(), words: [&self.dexel.words, flags].concat() }
+        Jvm { label: label.to_owned(), words: [&self.dexel.words, flags].concat(), cache: None }
     }
 
     fn log_flag(&self) -> String {

@@ -21,12 +21,15 @@ pub struct Setup {
 pub struct Jvm {
     pub label: String,
     pub words: Vec<String>,
+    /// Without one, Dexel starts cold.
+    pub cache: Option<PathBuf>,
 }
 
 impl Jvm {
     pub fn new(label: &str, command: &str) -> Result<Jvm> {
         let words = shlex::split(command).filter(|words| !words.is_empty());
-        Ok(Jvm { label: label.to_owned(), words: words.with_context(|| format!("`{command}` is not a command"))? })
+        let words = words.with_context(|| format!("`{command}` is not a command"))?;
+        Ok(Jvm { label: label.to_owned(), words, cache: None })
     }
 }
 
@@ -41,7 +44,7 @@ impl Setup {
             "the build failed"
         );
         let binary = target_folder()?.join("release/dexel");
-        Ok(Jvm { label: "dexel".to_owned(), words: vec![binary.display().to_string(), "run".to_owned()] })
+        Ok(Jvm { label: "dexel".to_owned(), words: vec![binary.display().to_string(), "run".to_owned()], cache: None })
     }
 
     /// A command that finds the chosen JDK first, and that the user's Java options and locale do not reach.
@@ -50,7 +53,7 @@ impl Setup {
         for variable in ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
             command.env_remove(variable);
         }
-        command.env("LC_ALL", "C.UTF-8").env("TZ", "UTC");
+        command.env("LC_ALL", "C.UTF-8").env("TZ", "UTC").env("DEXEL_CACHE", "off");
         if let Some(jdk) = self.jdk.clone().or_else(|| env::var_os("JAVA_HOME").map(PathBuf::from)) {
             let jdk = jdk.canonicalize().with_context(|| format!("no JDK at {}", jdk.display()))?;
             let path = env::var_os("PATH").unwrap_or_default();

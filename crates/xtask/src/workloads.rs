@@ -39,6 +39,10 @@ pub struct Arguments {
     /// Where builds and the last outputs are kept [default: target/workloads]
     #[arg(long, value_name = "DIR")]
     work: Option<PathBuf>,
+    /// Warm both sides first: Dexel's cache by two runs, and the AOT cache of a reference of version 25. The reference
+    /// then runs by default and tuned for short jobs, and the quicker counts
+    #[arg(long)]
+    warm: bool,
     /// Install the Debian packages that the workloads need, and run nothing
     #[arg(long)]
     install: bool,
@@ -160,7 +164,9 @@ impl Workload {
     /// For each metric, the median of each side.
     fn compare(&self, sides: &[Jvm; 2], arguments: &Arguments) -> Result<[[f64; 2]; METRICS.len()]> {
         self.build(&arguments.setup)?;
-        let mut costs = [Vec::new(), Vec::new()];
+        let warmed = arguments.warm.then(|| self.warmed(sides, arguments)).transpose()?;
+        let sides = warmed.as_deref().unwrap_or(sides);
+        let mut costs: Vec<Vec<Cost>> = sides.iter().map(|_| Vec::new()).collect();
         let mut expected = None;
         for _ in 0..arguments.rounds.get() {
             for (side, costs) in sides.iter().zip(&mut costs) {
@@ -172,7 +178,35 @@ impl Workload {
                 }
             }
         }
-        Ok(METRICS.map(|(_, metric)| costs.each_ref().map(|costs| median(costs.iter().map(metric)))))
+        let (ours, theirs) = costs.split_last().context("there are no sides")?;
+        let wall = |costs: &&Vec<Cost>| median(costs.iter().map(|cost| cost.wall_seconds));
+        let best =
+            theirs.iter().min_by(|one, other| wall(one).total_cmp(&wall(other))).context("there is no reference")?;
+        Ok(METRICS.map(|(_, metric)| [best, ours].map(|costs| median(costs.iter().map(metric)))))
+    }
+
+    /// Trains each side's cache, and gives the commands that use them. The reference's caches are kept.
+    fn warmed(&self, [reference, dexel]: &[Jvm; 2], arguments: &Arguments) -> Result<Vec<Jvm>> {
+        let mut sides = Vec::new();
+        for (label, flags) in [("default", ""), ("short-jobs", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")] {
+            let file = self.work.join(format!("data/{label}.aot"));
+            let with = |option: &str| {
+                let added = flags.split_whitespace().map(str::to_owned).chain([format!("{option}={}", file.display())]);
+                // The cache's messages would go to standard output.
+                let words = reference.words.iter().cloned().chain(added).chain(["-Xlog:disable".to_owned()]);
+                Jvm { label: label.to_owned(), words: words.collect(), cache: None }
+            };
+            if !file.exists() {
+                self.run(&with("-XX:AOTCacheOutput"), arguments)?;
+            }
+            sides.push(with("-XX:AOTCache"));
+        }
+        let cache = jvm::fresh_folder(&self.work.join("cache"))?.join("dexel");
+        let dexel = Jvm { label: dexel.label.clone(), words: dexel.words.clone(), cache: Some(cache.clone()) };
+        (0..2).try_for_each(|_| self.run(&dexel, arguments).map(drop))?;
+        jvm::output_of(Command::new(&dexel.words[0]).args(["cache", "wait"]).env("DEXEL_CACHE", cache))?;
+        sides.push(dexel);
+        Ok(sides)
     }
 
     /// The command for one run, in a fresh folder.
@@ -183,6 +217,7 @@ impl Workload {
         let out = jvm::fresh_folder(&folder)?.join("out");
         let mut command = setup.command(self.expand(&side.words[0]))?;
         command.args(side.words[1..].iter().chain(&class_path).chain(args).map(|word| self.expand(word)));
+        command.envs(side.cache.iter().map(|cache| ("DEXEL_CACHE", cache)));
         command.current_dir(jvm::fresh_folder(&out)?).stdin(match stdin {
             Some(file) => File::open(self.here.join(file))?.into(),
             None => Stdio::null(),
