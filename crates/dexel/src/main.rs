@@ -7,7 +7,6 @@ mod compile;
 #[cfg(feature = "runtime")]
 mod dalvik_jar;
 mod dex;
-mod dex_flags;
 mod dump;
 mod installed_jdk;
 #[cfg(feature = "runtime")]

@@ -9,6 +9,7 @@ mod random;
 #[path = "../support/mod.rs"]
 #[allow(dead_code)]
 mod support;
+mod worker;
 
 use assert_cmd::Command;
 use dexel_dexfile::DexFile;

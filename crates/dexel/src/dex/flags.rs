@@ -42,11 +42,12 @@ pub struct Command {
 struct Given<'a> {
     suffix: Option<&'a str>,
     values: &'a [OsString],
+    folder: &'a Path,
 }
 
 impl Given<'_> {
     fn path(&self) -> PathBuf {
-        PathBuf::from(&self.values[0])
+        self.folder.join(&self.values[0])
     }
 
     fn positive(&self) -> Result<std::num::NonZeroU32> {
@@ -90,7 +91,7 @@ const FLAGS: &[Flag] = flags! {
     "--main-dex-list" "" "FILE" "Classes that must be in classes.dex, below API 21" |c, g| c.main_dex_lists.push(g.path());
     "--main-dex-list-output" "" "FILE" "Where to list the classes in classes.dex" |c, g| once(&mut c.main_dex_list_output, g.path())?;
     "--startup-profile" "" "FILE" "An ART profile, as text, whose classes get the first DEX file" |c, g| c.startup_profiles.push(g.path());
-    "--art-profile" "" "IN OUT" "Rewrite an ART profile, as text, to match the output" |c, g| c.art_profiles.push((g.path(), g.values[1].clone().into()));
+    "--art-profile" "" "IN OUT" "Rewrite an ART profile, as text, to match the output" |c, g| c.art_profiles.push((g.path(), g.folder.join(&g.values[1])));
     "--pg-map" "" "FILE" "A ProGuard map, to spread classes by their original names" |c, g| once(&mut c.obfuscation_map, g.path())?;
     "--force-enable-assertions|--force-ea" "[:SCOPE]" "" "Always check assertions" |c, g| add_rule(c, AssertionAction::Enable, g.suffix)?;
     "--force-disable-assertions|--force-da" "[:SCOPE]" "" "Remove assertions (the default)" |c, g| add_rule(c, AssertionAction::Disable, g.suffix)?;
@@ -101,6 +102,13 @@ const FLAGS: &[Flag] = flags! {
 };
 
 const UNSUPPORTED: [&str; 4] = ["--desugared-lib", "--desugared-lib-pg-conf-output", "--main-dex-rules", "--classfile"];
+
+const EXAMPLES: &str = "
+Examples:
+  dexel dex --release --min-api 26 --lib android.jar --output out app.jar libs/*.jar
+  dexel dex --min-api 21 --intermediate --classpath lib.jar --output app.zip app.jar
+  dexel dex --min-api 21 --output out app.zip lib.zip
+";
 
 pub fn help() -> String {
     let mut text = "\
@@ -117,11 +125,16 @@ Options:
     let rows = FLAGS
         .iter()
         .map(|flag| (format!("{}{} {}", flag.names.replace('|', ", "), flag.suffix, flag.values), flag.help));
-    for (usage, help) in rows.chain([("--version".into(), "Print the version"), ("--help".into(), "Print this text")]) {
+    let others = [
+        (super::worker::FLAG, "Serve Bazel's work requests on standard input"),
+        ("--version", "Print the version"),
+        ("--help", "Print this text"),
+    ];
+    for (usage, help) in rows.chain(others.map(|(name, help)| (name.to_owned(), help))) {
         let gap = if usage.len() > 28 { format!("\n{:30}", "") } else { String::new() };
         _ = writeln!(text, "  {usage:28}{gap} {help}");
     }
-    text
+    text + EXAMPLES
 }
 
 /// Without the byte-order mark that some editors write.
@@ -129,12 +142,13 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}').to_owned())
 }
 
-pub fn parse(arguments: Vec<OsString>) -> Result<Request> {
+/// Relative paths start at `folder`.
+pub fn parse(arguments: Vec<OsString>, folder: &Path) -> Result<Request> {
     let mut words = Vec::with_capacity(arguments.len());
     for argument in arguments {
         match argument.to_str().and_then(|text| text.strip_prefix('@')) {
             Some(file) => words.extend(
-                read_text(file.as_ref()).with_context(|| file.to_owned())?.lines().map(|line| line.trim().into()),
+                read_text(&folder.join(file)).with_context(|| file.to_owned())?.lines().map(|line| line.trim().into()),
             ),
             None => words.push(argument),
         }
@@ -147,7 +161,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Request> {
             "--help" | "-h" => return Ok(Request::Help),
             "--version" => return Ok(Request::Version),
             _ if text.is_empty() => {}
-            _ if !text.starts_with('-') => command.inputs.program.push(word.into()),
+            _ if !text.starts_with('-') => command.inputs.program.push(folder.join(word).into()),
             _ if UNSUPPORTED.contains(&name) => bail!("{name} is not supported"),
             _ => {
                 let flag = FLAGS.iter().find(|flag| flag.names.split('|').any(|known| known == name));
@@ -159,7 +173,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Request> {
                 );
                 let values = rest.split_off(..flag.values.split_whitespace().count());
                 let values = values.with_context(|| format!("{name} must be followed by {}", flag.values))?;
-                (flag.apply)(&mut command, Given { suffix, values }).with_context(|| name.to_owned())?;
+                (flag.apply)(&mut command, Given { suffix, values, folder }).with_context(|| name.to_owned())?;
             }
         }
     }

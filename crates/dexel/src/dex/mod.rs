@@ -1,27 +1,50 @@
 //! `dexel dex`: reads the files that D8's flags name, runs the dexer, and saves what it made.
 
-use crate::dex_flags::{self, Command, Request, Severity};
+mod flags;
+mod worker;
+
 use anyhow::{Context, Result, bail};
 use dexel_dexer::{Staging, lists};
+use flags::{Command, Request, Severity};
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
-    match dex_flags::parse(arguments)? {
-        Request::Help => print!("{}", dex_flags::help()),
-        Request::Version => println!("dexel {}", env!("CARGO_PKG_VERSION")),
-        Request::Dex(command) => dex(*command)?,
+pub fn main(mut arguments: Vec<OsString>) -> Result<ExitCode> {
+    #[cfg(feature = "runtime")]
+    grow_heaps_in_large_steps();
+    if arguments.extract_if(.., |argument| argument == worker::FLAG).count() > 0 {
+        worker::serve(&arguments)?;
+    } else {
+        execute(arguments, Path::new(""), &mut io::stdout(), &mut io::stderr())?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
+/// Otherwise glibc extends each thread's heap a page at a time, and each step stalls the other threads' page faults.
+#[cfg(feature = "runtime")]
+fn grow_heaps_in_large_steps() {
+    // SAFETY: it only sets a number in the allocator, before there is a second thread.
+    unsafe { libc::mallopt(libc::M_TOP_PAD, 64 << 20) };
+}
+
+/// Carries out one command line, whose relative paths start at `folder`.
+fn execute(arguments: Vec<OsString>, folder: &Path, out: &mut dyn Write, warnings: &mut dyn Write) -> Result<()> {
+    match flags::parse(arguments, folder)? {
+        Request::Help => write!(out, "{}", flags::help())?,
+        Request::Version => writeln!(out, "dexel {}", env!("CARGO_PKG_VERSION"))?,
+        Request::Dex(command) => dex(*command, folder, out, warnings)?,
+    }
+    Ok(())
+}
+
 fn read<T>(path: &Path, parse: impl FnOnce(&str) -> dexel_dexer::Result<T>) -> Result<T> {
-    let parsed = dex_flags::read_text(path).and_then(|text| Ok(parse(&text)?));
+    let parsed = flags::read_text(path).and_then(|text| Ok(parse(&text)?));
     parsed.with_context(|| path.display().to_string())
 }
 
-fn dex(mut command: Command) -> Result<()> {
+fn dex(mut command: Command, folder: &Path, out: &mut dyn Write, warnings: &mut dyn Write) -> Result<()> {
     let options = &mut command.options;
     for path in &command.main_dex_lists {
         options.main_dex_classes.get_or_insert_default().extend(read(path, lists::main_dex_classes)?);
@@ -39,13 +62,15 @@ fn dex(mut command: Command) -> Result<()> {
     let output = dexel_dexer::dex(&command.inputs, options)?;
     match (command.warnings_as, output.warnings.first()) {
         (Severity::Error, Some(first)) => bail!("{first}"),
-        (Severity::Info, _) => output.warnings.iter().for_each(|warning| println!("info: {warning}")),
-        (Severity::Warning, _) => output.warnings.iter().for_each(|warning| eprintln!("warning: {warning}")),
+        (Severity::Info, _) => output.warnings.iter().try_for_each(|warning| writeln!(out, "info: {warning}"))?,
+        (Severity::Warning, _) => {
+            output.warnings.iter().try_for_each(|warning| writeln!(warnings, "warning: {warning}"))?
+        }
         _ => {}
     }
 
     let mut staging = Staging::default();
-    staging.add_output(command.output.as_deref().unwrap_or(Path::new(".")), &output)?;
+    staging.add_output(&command.output.unwrap_or_else(|| folder.join(".")), &output)?;
     if let Some(path) = &command.globals_output {
         staging.add_globals(path, &output)?;
     }
