@@ -126,8 +126,7 @@ impl Zip {
 
     /// The entry called `name`. Of several it is the last, as in the JDK's `ZipFile`.
     pub fn find(&self, name: &str) -> Option<Entry<'_>> {
-        let index = self.index.get_or_init(|| self.build_index());
-        let position = index.find(self.hasher.hash_one(name), |&other| self.entry(other).name() == name)?;
+        let position = self.index().find(self.hasher.hash_one(name), |&other| self.entry(other).name() == name)?;
         Some(self.entry(*position))
     }
 
@@ -140,6 +139,10 @@ impl Zip {
     pub fn manifest(&self) -> Result<Option<Manifest>> {
         let entry = self.entries().filter(|entry| entry.name().eq_ignore_ascii_case(Manifest::PATH)).last();
         entry.map(|entry| Manifest::parse(&entry.read()?)).transpose()
+    }
+
+    fn index(&self) -> &HashTable<usize> {
+        self.index.get_or_init(|| self.build_index())
     }
 
     fn build_index(&self) -> HashTable<usize> {
@@ -159,6 +162,12 @@ impl<'zip> Entry<'zip> {
 
     pub fn is_directory(self) -> bool {
         self.name().ends_with('/')
+    }
+
+    /// Whether a later entry has the same name.
+    pub fn is_replaced(self) -> bool {
+        let is_unique = self.zip.index().len() == self.zip.len();
+        !is_unique && self.zip.find(self.name()).is_some_and(|last| !std::ptr::eq(last.record, self.record))
     }
 
     /// The size of the content, as the central directory records it.

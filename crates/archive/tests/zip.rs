@@ -29,6 +29,7 @@ fn entries_survive_each_compression() {
 fn the_last_duplicate_wins_and_both_are_listed() {
     let zip = Zip::from_bytes(zip_of([("a", &b"1"[..]), ("a", b"2")], Compression::Fast)).unwrap();
     assert_eq!(read(&zip, "a"), b"2");
+    assert!(zip.entry(0).is_replaced() && !zip.entry(1).is_replaced());
     assert_eq!(zip.entries().map(|entry| entry.read().unwrap()[0]).collect::<Vec<_>>(), b"12");
 }
 

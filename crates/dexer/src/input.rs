@@ -126,6 +126,7 @@ impl<'a> Container<'a> {
         };
         (0..count).map(move |index| Source { container: self, index }).filter(move |source| match self {
             Container::File { name, .. } => !Path::new(name).ends_with("module-info.class"),
+            Container::Zip { zip, .. } if zip.entry(source.index).is_replaced() => false,
             // An APK's assets may hold plug-ins, which are not its code.
             Container::Zip { name, .. } if has_extension(name, ".apk") => {
                 is_code(source.path()) && !source.path().contains('/')

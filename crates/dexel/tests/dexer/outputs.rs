@@ -34,7 +34,10 @@ fn the_same_classes_give_the_same_bytes_in_any_container_on_any_threads() {
     let classes = folder.list("in").into_iter().rev().map(|name| (name.clone(), folder.read(&format!("in/{name}"))));
     let extras = ["module-info.class", "META-INF/versions/9/App.class", "notes.txt"]
         .map(|name| (name.to_owned(), b"not a class".to_vec()));
-    folder.write("a.jar", zip(classes.chain(extras)));
+    folder.write(
+        "a.jar",
+        zip([("App.class".to_owned(), b"a later entry replaces it".to_vec())].into_iter().chain(classes).chain(extras)),
+    );
     folder.write("a.aar", zip([("classes.jar".to_owned(), folder.read("a.jar"))]));
     folder.write("arguments", format!("\u{feff}--thread-count\r\n3\r\n\r\nin/{}", folder.list("in").join("\r\nin/")));
     folder.dex("--release --min-api 26 --thread-count 1 --output first in");
