@@ -4,7 +4,7 @@
 //! image be mapped without relocation.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 /// One page holding [`Globals`].
 pub const GLOBALS: usize = 0x0300_0000;
@@ -18,8 +18,8 @@ pub const BASELINE_CODE: Range<usize> = 0x0810_0000..0x1400_0000;
 pub const OPTIMIZED_CODE: Range<usize> = 0x1400_0000..0x2000_0000;
 /// Metadata that is written once.
 pub const FIXED_METADATA: Range<usize> = 0x2000_0000..0x4000_0000;
-/// Metadata that changes as the program runs.
-pub const CHANGING_METADATA: Range<usize> = 0x4000_0000..0x6000_0000;
+/// Metadata that changes as the program runs. It ends where Valgrind loads itself.
+pub const CHANGING_METADATA: Range<usize> = 0x4000_0000..0x5800_0000;
 
 /// An object is at `HEAP_BASE + reference * 8`. The base rides in the displacement, so it costs nothing.
 pub const HEAP_BASE: usize = 0x6000_0000;
@@ -58,4 +58,6 @@ pub struct Globals {
     pub form_entry_offset: AtomicU32,
     /// Offset of the hidden field of `MemberName` that holds its method's address.
     pub member_target_offset: AtomicU32,
+    /// The address of the monitor table, once any object has a monitor.
+    pub monitors: AtomicUsize,
 }

@@ -1,5 +1,7 @@
 //! References and the layout of objects.
 
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
 use crate::memory::HEAP_BASE;
 
 /// A 32-bit reference, in fields, registers and frames alike. It is stale after the next safepoint.
@@ -48,7 +50,7 @@ pub const REFERENT_OFFSET: usize = 8;
 /// Code locks by a compare-and-swap from zero to the thread's `lock_word`, and unlocks by the reverse one. A thin
 /// word of this thread may also be moved by `RECURSION_ONE` with a compare-and-swap. The owner's swaps need only be
 /// atomic against interrupts: a thread that changes another's thin word fences all threads, and then looks again.
-/// All else is the runtime's.
+/// An inflated word leads to a [`MonitorHeader`]. All else is the runtime's.
 pub mod status {
     pub const TAG_MASK: u32 = 3;
     pub const TAG_BITS: u32 = 2;
@@ -61,6 +63,23 @@ pub mod status {
     pub const RECURSION_MASK: u32 = 0x3f << TAG_BITS;
     pub const OWNER_SHIFT: u32 = 8;
 }
+
+/// The start of each entry of the monitor table. Code may swap `owner` between zero and its lock word, and the owner
+/// may move `recursions`, once it has seen that the monitor is not pending and that the object still names it.
+#[derive(Default)]
+#[repr(C)]
+pub struct MonitorHeader {
+    /// The owner's lock word, perhaps with [`CONTENDED`], or zero.
+    pub owner: AtomicU32,
+    /// Entries beyond the first.
+    pub recursions: AtomicU32,
+    pub is_pending: AtomicBool,
+}
+
+/// Some thread may have to be woken when the monitor is released.
+pub const CONTENDED: u32 = 1;
+/// The logarithm of an entry's size in the monitor table.
+pub const MONITOR_SHIFT: u32 = 7;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[repr(u8)]

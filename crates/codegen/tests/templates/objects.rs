@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use dexel_abi::calls::Service;
 use dexel_abi::memory::*;
 use dexel_abi::metadata::{ClassHeader, LINK_VOLATILE};
-use dexel_abi::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, STATUS_OFFSET, status};
+use dexel_abi::object::{
+    ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, CONTENDED, MONITOR_SHIFT, MonitorHeader, STATUS_OFFSET, status,
+};
 use dexel_bytecode::Op::*;
 use dexel_bytecode::Type::{self, *};
 
@@ -239,7 +241,7 @@ fn type_checks_record_their_commonest_classes() {
 }
 
 #[test]
-fn thin_locks_count_without_the_runtime() {
+fn locks_count_without_the_runtime() {
     on_every_tier(|machine| {
         let object = machine.object(machine.class(None));
         let [enter, exit] =
@@ -255,12 +257,29 @@ fn thin_locks_count_without_the_runtime() {
             assert_eq!([step(enter, shallower), step(exit, deeper)], [(deeper, vec![]), (shallower, vec![])]);
         }
         let owner = 1 << status::OWNER_SHIFT;
-        for word in [twice + owner, twice - owner, twice | status::HASHED, twice | status::INFLATED] {
+        for word in [twice + owner, twice - owner, twice | status::HASHED] {
             assert_eq!(step(enter, word), (word, vec![Service::MonitorEnter]));
             assert_eq!(step(exit, word), (word, vec![Service::MonitorExit]));
         }
         assert_eq!(step(enter, deepest), (deepest, vec![Service::MonitorEnter]));
         assert_eq!(step(exit, 0), (0, vec![Service::MonitorExit]));
+
+        let (monitor, inflated) = (MonitorHeader::default(), 3 << status::TAG_BITS | status::INFLATED);
+        at::<Globals>(GLOBALS).monitors.store(&raw const monitor as usize - (3 << MONITOR_SHIFT), Relaxed);
+        let step = |method, (word, recursions)| {
+            monitor.owner.store(word, Relaxed);
+            monitor.recursions.store(recursions, Relaxed);
+            let is_quiet = step(method, inflated).1.is_empty();
+            is_quiet.then(|| (monitor.owner.load(Relaxed), monitor.recursions.load(Relaxed)))
+        };
+        let awaited = once | CONTENDED;
+        for (shallower, deeper) in [((0, 0), (once, 0)), ((once, 0), (once, 1)), ((awaited, 0), (awaited, 1))] {
+            assert_eq!([step(enter, shallower), step(exit, deeper)], [Some(deeper), Some(shallower)]);
+        }
+        assert_eq!([(0, 0), (awaited, 0), (once + owner, 1)].map(|state| step(exit, state)), [None; 3]);
+        assert_eq!(step(enter, (once + owner, 0)), None);
+        monitor.is_pending.store(true, Relaxed);
+        assert_eq!([step(enter, (once, 0)), step(exit, (once, 0))], [None; 2]);
     });
 }
 

@@ -6,6 +6,7 @@ mod event;
 mod frozen;
 pub mod java_thread;
 pub mod monitor;
+mod monitor_lock;
 pub mod safepoint;
 pub mod thread;
 mod unmounted;

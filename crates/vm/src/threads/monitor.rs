@@ -11,25 +11,25 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use dexel_abi::Ref;
+use dexel_abi::memory::{GLOBALS, Globals};
 use dexel_abi::object::status::{HASHED, INFLATED, RECURSION_MASK, RECURSION_ONE, TAG_BITS, TAG_MASK, THIN};
-use parking_lot::lock_api::RawMutex as _;
-use parking_lot::{Mutex, RawMutex};
+use dexel_abi::object::{MONITOR_SHIFT, MonitorHeader};
+use parking_lot::Mutex;
 
 use super::java_thread::Status;
+use super::monitor_lock::MonitorLock;
 use super::unmounted::Ticket;
 use crate::{Error, Handle, Java, Thread, os};
 
 const SPINS_BEFORE_INFLATING: u32 = 100;
 const MOST_MONITORS: usize = 1 << 26;
 
+const _: () = assert!(size_of::<Monitor>() == 1 << MONITOR_SHIFT);
+
+#[repr(C, align(64))]
 pub(super) struct Monitor {
-    lock: RawMutex,
-    /// The owner's lock word, or zero.
-    owner: AtomicU32,
-    /// Entries beyond the first.
-    pub recursions: AtomicU32,
+    pub lock: MonitorLock,
     hash: AtomicU32,
-    is_pending: AtomicBool,
     /// Threads that are blocked on it or waiting in it, and so need it to survive pauses.
     pub users: AtomicU32,
     object: AtomicU32,
@@ -44,19 +44,8 @@ pub(super) enum Waiter {
 }
 
 impl Monitor {
-    pub fn try_acquire(&self, thread: &Thread) -> bool {
-        let is_mine = self.lock.try_lock();
-        if is_mine {
-            self.owner.store(thread.header.lock_word.get(), Ordering::Relaxed);
-        }
-        is_mine
-    }
-
     pub fn release(&self) {
-        self.owner.store(0, Ordering::Relaxed);
-        // SAFETY: the caller owns the monitor, so the lock is held on its behalf.
-        unsafe { self.lock.unlock() };
-        if self.users.load(Ordering::SeqCst) != 0 {
+        if self.lock.release() {
             let mut queued = self.queued.lock();
             let mut tickets = std::iter::from_fn(|| queued.pop_front());
             if let Some(next) = tickets.find(|ticket| ticket.is_queued.swap(false, Ordering::SeqCst)) {
@@ -105,7 +94,11 @@ static INDEXES: Mutex<Indexes> = Mutex::new(Indexes { used: Vec::new(), free: Ve
 fn slot(index: u32) -> *mut Monitor {
     static TABLE: OnceLock<usize> = OnceLock::new();
     let table = TABLE.get_or_init(|| {
-        os::map_anywhere(MOST_MONITORS * size_of::<Monitor>()).unwrap_or_else(|_| os::fatal("no memory for monitors"))
+        let table =
+            os::map_anywhere(MOST_MONITORS << MONITOR_SHIFT).unwrap_or_else(|_| os::fatal("no memory for monitors"));
+        // SAFETY: the heap maps the page of globals before any thread attaches.
+        unsafe { &*(GLOBALS as *const Globals) }.monitors.store(table, Ordering::Release);
+        table
     });
     (*table as *mut Monitor).wrapping_add(index as usize)
 }
@@ -122,7 +115,7 @@ fn settled_status(object: Handle) -> u32 {
     loop {
         let word = status.load(Ordering::Acquire);
         if word & TAG_MASK != INFLATED
-            || !monitor_at(word >> TAG_BITS).is_pending.load(Ordering::Acquire)
+            || !monitor_at(word >> TAG_BITS).lock.0.is_pending.load(Ordering::Acquire)
                 && status.load(Ordering::Acquire) == word
         {
             return word;
@@ -142,19 +135,17 @@ fn inflate(object: Handle) -> &'static Monitor {
         let is_raced =
             is_locked && Thread::current().is_none_or(|thread| thread.header.lock_word.get() != word & !RECURSION_MASK);
         let monitor = Monitor {
-            is_pending: AtomicBool::new(is_raced),
-            lock: RawMutex::INIT,
-            owner: AtomicU32::new(if is_locked { word & !RECURSION_MASK } else { 0 }),
-            recursions: AtomicU32::new(if is_locked { (word & RECURSION_MASK) >> TAG_BITS } else { 0 }),
+            lock: MonitorLock(MonitorHeader {
+                is_pending: AtomicBool::new(is_raced),
+                owner: AtomicU32::new(if is_locked { word & !RECURSION_MASK } else { 0 }),
+                recursions: AtomicU32::new(if is_locked { (word & RECURSION_MASK) >> TAG_BITS } else { 0 }),
+            }),
             hash: AtomicU32::new(if word & TAG_MASK == HASHED { word >> TAG_BITS } else { 0 }),
             users: AtomicU32::new(0),
             object: AtomicU32::new(object.raw().0),
             waiters: Mutex::default(),
             queued: Mutex::default(),
         };
-        if is_locked {
-            monitor.lock.lock();
-        }
         let mut indexes = INDEXES.lock();
         let index = indexes.free.pop().unwrap_or_else(|| {
             if indexes.made as usize == MOST_MONITORS {
@@ -171,7 +162,7 @@ fn inflate(object: Handle) -> &'static Monitor {
             object.status().load(Ordering::Acquire) == inflated
         };
         if swap_status(object, word, inflated) && (!is_raced || has_stayed()) {
-            monitor_at(index).is_pending.store(false, Ordering::Release);
+            monitor_at(index).lock.0.is_pending.store(false, Ordering::Release);
             indexes.used.push(index);
         } else {
             indexes.free.push(index);
@@ -201,7 +192,7 @@ fn retire(mut keep: impl FnMut(&Monitor) -> bool) {
 
 pub(super) fn deflate_idle() {
     retire(|monitor| {
-        let is_busy = monitor.lock.is_locked() || monitor.users.load(Ordering::Relaxed) != 0;
+        let is_busy = monitor.lock.owner() != 0 || monitor.users.load(Ordering::Relaxed) != 0;
         if !is_busy {
             let object = Ref(monitor.object.load(Ordering::Relaxed));
             let hash = monitor.hash.load(Ordering::Relaxed);
@@ -224,7 +215,7 @@ pub fn owner_of(object: Handle) -> u32 {
     let word = settled_status(object);
     match word & TAG_MASK {
         THIN => word & !RECURSION_MASK,
-        INFLATED => monitor_at(word >> TAG_BITS).owner.load(Ordering::Relaxed),
+        INFLATED => monitor_at(word >> TAG_BITS).lock.owner(),
         _ => 0,
     }
 }
@@ -297,22 +288,22 @@ impl Thread {
             std::hint::spin_loop();
         }
         let monitor = inflate(object);
-        if monitor.owner.load(Ordering::Relaxed) == mine {
-            monitor.recursions.fetch_add(1, Ordering::Relaxed);
+        if monitor.lock.owner() == mine {
+            monitor.lock.recursions().fetch_add(1, Ordering::Relaxed);
             return None;
         }
-        (!monitor.try_acquire(self)).then_some(monitor)
+        (!monitor.lock.spin_to_take(mine)).then_some(monitor)
     }
 
     fn acquire(&self, monitor: &Monitor, object: Handle) {
-        if !monitor.lock.try_lock() {
+        let mine = self.header.lock_word.get();
+        if !monitor.lock.try_take(mine) {
             monitor.users.fetch_add(1, Ordering::Relaxed);
             self.blocked_on.set(object.raw());
-            self.with_status(Status::Blocked, || self.blocking(|| monitor.lock.lock()));
+            self.with_status(Status::Blocked, || self.blocking(|| monitor.lock.take(mine)));
             self.blocked_on.set(Ref::NULL);
             monitor.users.fetch_sub(1, Ordering::Relaxed);
         }
-        monitor.owner.store(self.header.lock_word.get(), Ordering::Relaxed);
     }
 
     pub fn monitor_exit(&self, object: Handle) -> Java<()> {
@@ -324,9 +315,9 @@ impl Thread {
             return Ok(());
         }
         let monitor = self.owned_monitor(object)?;
-        match monitor.recursions.load(Ordering::Relaxed) {
+        match monitor.lock.recursions().load(Ordering::Relaxed) {
             0 => monitor.release(),
-            recursions => monitor.recursions.store(recursions - 1, Ordering::Relaxed),
+            recursions => monitor.lock.recursions().store(recursions - 1, Ordering::Relaxed),
         }
         Ok(())
     }
@@ -366,7 +357,7 @@ impl Thread {
         self.notified.store(false, Ordering::Relaxed);
         monitor.users.fetch_add(1, Ordering::Relaxed);
         monitor.add_waiter(Waiter::Mounted(self.as_static()));
-        let recursions = monitor.recursions.swap(0, Ordering::Relaxed);
+        let recursions = monitor.lock.recursions().swap(0, Ordering::Relaxed);
         self.blocked_on.set(object.raw());
         self.with_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting }, || {
             monitor.release();
@@ -379,7 +370,7 @@ impl Thread {
             // It was blocked from the moment that it was notified, even if the lock was free when it woke.
             self.blocks.count.set(blocks + 1);
         }
-        monitor.recursions.store(recursions, Ordering::Relaxed);
+        monitor.lock.recursions().store(recursions, Ordering::Relaxed);
         monitor.users.fetch_sub(1, Ordering::Relaxed);
         // Notifying needs the lock, so the answer is final now. A notified thread keeps its interrupt for later.
         if !self.notified.load(Ordering::Acquire) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, Ordering::SeqCst};
 use std::time::Duration;
 
+use dexel_abi::object::CONTENDED;
 use parking_lot::{Condvar, Mutex};
 
 use super::monitor::{Monitor, Waiter};
@@ -56,6 +57,7 @@ impl Ticket {
         let _ = state_of(thread)
             .fetch_update(SeqCst, SeqCst, |state| matches!(state, WAIT | TIMED_WAIT).then_some(BLOCKED));
         monitor.enqueue(self);
+        monitor.lock.contend();
     }
 }
 
@@ -74,9 +76,11 @@ impl Suspension {
 
     /// Takes the monitor, or else gets in line for it.
     fn try_acquire(&self, thread: &Thread) -> bool {
-        self.monitor.try_acquire(thread) || {
+        let (lock, word) = (&self.monitor.lock, thread.header.lock_word.get());
+        // It may have been woken ahead of others, who count on it to keep the lock contended.
+        lock.try_take(word | CONTENDED) || {
             self.monitor.enqueue(self.ticket.clone());
-            self.monitor.try_acquire(thread)
+            lock.take_or_contend(word).is_ok()
         }
     }
 
@@ -98,7 +102,7 @@ impl Suspension {
             return false;
         }
         if let Some(recursions) = self.recursions {
-            self.monitor.recursions.store(recursions, SeqCst);
+            self.monitor.lock.recursions().store(recursions, SeqCst);
             thread.resumed.set(Some(!self.ticket.is_waiting.load(SeqCst)));
         }
         // SAFETY: `unmount` leaked this box, and the frozen frames that name it are about to be thawed.
@@ -124,7 +128,7 @@ impl Thread {
 
     /// Gives true if a virtual thread has begun to wait in the monitor. The native method will then run again.
     pub(super) fn wait_unmounted(&self, monitor: &'static Monitor, timeout: Option<Duration>) -> bool {
-        let why = Suspension::new(self, monitor, Some(monitor.recursions.load(SeqCst)));
+        let why = Suspension::new(self, monitor, Some(monitor.lock.recursions().load(SeqCst)));
         let Some(why) = why.and_then(|why| why.unmount(self, if timeout.is_some() { TIMED_WAITING } else { WAITING }))
         else {
             return false;
@@ -132,7 +136,7 @@ impl Thread {
         self.object().set_volatile(field!(THREAD, "notified"), 0u8);
         self.object().set(field!(THREAD, "timeout"), timeout.map_or(0, |timeout| timeout.as_millis() as i64));
         monitor.add_waiter(Waiter::Unmounted(why.ticket.clone()));
-        monitor.recursions.store(0, SeqCst);
+        monitor.lock.recursions().store(0, SeqCst);
         monitor.release();
         true
     }

@@ -4,7 +4,8 @@ use std::mem::offset_of;
 
 use dexel_abi::calls::{RuntimeFunctions, Service};
 use dexel_abi::frame::{self, SAVED_ARGUMENTS, SAVED_FLOAT, SAVED_GENERAL, TAG_NATIVE, TAG_PROLOGUE, TAG_SERVICE};
-use dexel_abi::object::{STATUS_OFFSET, status};
+use dexel_abi::memory::{GLOBALS, Globals};
+use dexel_abi::object::{CONTENDED, MONITOR_SHIFT, MonitorHeader, STATUS_OFFSET, status};
 use dexel_abi::thread::ThreadHeader;
 
 use crate::Stubs;
@@ -116,8 +117,10 @@ fn services(asm: &mut Assembler, stubs: &mut Stubs, runtime: &RuntimeFunctions, 
         let start = asm.begin_stub();
         stubs.services[service as usize] = start;
         match service {
-            Service::MonitorEnter => move_recursion_count(asm, true),
-            Service::MonitorExit => move_recursion_count(asm, false),
+            Service::MonitorEnter | Service::MonitorExit => {
+                move_recursion_count(asm, service == Service::MonitorEnter);
+                use_quiet_monitor(asm, service == Service::MonitorEnter);
+            }
             Service::DeoptimizeOnReturn => asm.push_imm(start as i32),
             _ => {}
         }
@@ -147,6 +150,53 @@ fn move_recursion_count(asm: &mut Assembler, up: bool) {
     asm.pop(RAX);
     asm.ret();
     asm.bind(refused);
+    asm.pop(RAX);
+}
+
+/// Returns if the object in `r10` has a monitor that can be entered, or left, with no wait or wake; else falls through.
+fn use_quiet_monitor(asm: &mut Assembler, enters: bool) {
+    let header = |offset: usize| Mem::base(R11, offset as i32);
+    let (word, owner) = (field(R10, STATUS_OFFSET), header(offset_of!(MonitorHeader, owner)));
+    let recursions = header(offset_of!(MonitorHeader, recursions));
+    let (swap, done, refused) = (asm.new_label(), asm.new_label(), asm.new_label());
+    asm.push(RAX);
+    asm.push(RCX);
+    asm.mov(S32, RAX, word);
+    asm.lea(S32, R11, Mem::base(RAX, -(status::INFLATED as i32)));
+    asm.test_imm(S32, R11, status::TAG_MASK as i32);
+    asm.jcc(Cond::NotEqual, refused);
+    asm.shift_imm(Shift::Shl, S64, R11, (MONITOR_SHIFT - status::TAG_BITS) as u8);
+    asm.add(S64, R11, Mem::absolute(GLOBALS + offset_of!(Globals, monitors)));
+    asm.cmp_imm(S8, header(offset_of!(MonitorHeader, is_pending)), 0);
+    asm.jcc(Cond::NotEqual, refused);
+    asm.cmp(S32, RAX, word);
+    asm.jcc(Cond::NotEqual, refused);
+
+    asm.mov(S32, RCX, LOCK_WORD);
+    asm.mov(S32, RAX, owner);
+    asm.and_imm(S32, RAX, !CONTENDED as i32);
+    if enters {
+        asm.jcc(Cond::Equal, swap);
+    }
+    asm.cmp(S32, RAX, RCX);
+    asm.jcc(Cond::NotEqual, refused);
+    if !enters {
+        asm.zero(RCX);
+        asm.cmp(S32, RCX, recursions);
+        asm.jcc(Cond::Equal, swap);
+    }
+    asm.add_imm(S32, recursions, if enters { 1 } else { -1 });
+    asm.jmp(done);
+
+    asm.bind(swap);
+    asm.lock_cmpxchg(S32, owner, RCX);
+    asm.jcc(Cond::NotEqual, refused);
+    asm.bind(done);
+    asm.pop(RCX);
+    asm.pop(RAX);
+    asm.ret();
+    asm.bind(refused);
+    asm.pop(RCX);
     asm.pop(RAX);
 }
 
