@@ -1,6 +1,4 @@
-//! `StackWalker`. The frames are listed once, and handed to Java code a batch at a time.
-
-use std::vec::IntoIter;
+//! `StackWalker`. Frames are read a batch at a time, as Java code asks for them.
 
 use dexel_vm::linking::dynamic::member_method;
 use dexel_vm::{
@@ -17,13 +15,16 @@ const CLASSES_ONLY: i32 = 0x2;
 const GET_CALLER_CLASS: i32 = 0x4;
 const SHOW_HIDDEN_FRAMES: i32 = 0x20;
 
+/// What is left of a walk. The frames stay where they are while the native method that began it runs.
+type Frames = Box<dyn Iterator<Item = Activation>>;
+
 pub(super) const NATIVES: Table = natives! {
     "java/lang/StackStreamFactory" {
         "checkStackWalkModes" => |_| true;
     }
     "java/lang/StackStreamFactory$AbstractStackWalker" {
         "callStackWalk" => |t, this: Handle, mode: i32, skip: i32, args: Args| walk(t, this, mode, skip, args)?;
-        "setContinuation" => |t, _: Handle, anchor: i64, _: Handle, parent: Handle| *listed(anchor) = t.suspended_activations(parent).into_iter();
+        "setContinuation" => |t, _: Handle, anchor: i64, _: Handle, parent: Handle| *listed(anchor) = Box::new(t.suspended_activations(parent).into_iter());
         "fetchStackFrames" => |t, _: Handle, mode: i32, anchor: i64, args: Args| {
             let (start, end) = fill_batch(t, listed(anchor), mode, args)?;
             if has_class_frames() { end - start } else { end }
@@ -51,16 +52,14 @@ fn has_class_frames() -> bool {
 
 fn walk(thread: &Thread, walker: Handle, mode: i32, skip: i32, args: Args) -> Java<Value> {
     let base = class!(WALKER).get(thread)?;
-    let is_machinery = |class: &'static Class| class.is_subtype_of(base) || class.name.is("java/lang/StackWalker");
-    let all = match version::feature() {
-        ..19 => thread.activations(),
-        _ => args.object(4).non_null().map_or_else(
-            || thread.activations_in_scope(args.object(3)),
-            |suspended| thread.suspended_activations(suspended),
-        ),
+    let is_machinery = move |class: &'static Class| class.is_subtype_of(base) || class.name.is("java/lang/StackWalker");
+    let all: Frames = match version::feature() {
+        ..19 => Box::new(Activation::each_in(thread.frames())),
+        _ if args.object(4).is_null() => Box::new(Activation::each_in(thread.frames_in_scope(args.object(3)))),
+        _ => Box::new(thread.suspended_activations(args.object(4)).into_iter()),
     };
-    let all = all.into_iter().skip_while(|frame| is_machinery(frame.method.class()));
-    let mut frames = all.skip(skip as usize).collect::<Vec<_>>().into_iter();
+    let all = all.skip_while(move |frame| is_machinery(frame.method.class()));
+    let mut frames: Frames = Box::new(all.skip(skip as usize));
     let (start, end) = fill_batch(thread, &mut frames, mode, args)?;
     let batch = if has_class_frames() { end - start } else { args.word(last_argument(args) - 2) as i32 };
     let anchor = &raw mut frames as i64;
@@ -68,9 +67,9 @@ fn walk(thread: &Thread, walker: Handle, mode: i32, skip: i32, args: Args) -> Ja
     method!(WALKER, "doStackWalk", "(JIIII)Ljava/lang/Object;").call(thread, &arguments)
 }
 
-fn listed<'a>(anchor: i64) -> &'a mut IntoIter<Activation> {
-    // SAFETY: the anchor is the address of the list in the `walk` that is still running below this call.
-    unsafe { &mut *(anchor as *mut IntoIter<Activation>) }
+fn listed<'a>(anchor: i64) -> &'a mut Frames {
+    // SAFETY: the anchor is the address of the frames in the `walk` that is still running below this call.
+    unsafe { &mut *(anchor as *mut Frames) }
 }
 
 fn last_argument(args: Args) -> usize {
@@ -78,7 +77,7 @@ fn last_argument(args: Args) -> usize {
 }
 
 /// Both natives end with a size, the first index to fill, and the buffer. Gives the range that was filled.
-fn fill_batch(thread: &Thread, frames: &mut IntoIter<Activation>, mode: i32, args: Args) -> Java<(i32, i32)> {
+fn fill_batch(thread: &Thread, frames: &mut Frames, mode: i32, args: Args) -> Java<(i32, i32)> {
     let last = last_argument(args);
     let (size, start, buffer) = (args.word(last - 2) as usize, args.word(last - 1) as usize, args.object(last));
     let limit = buffer.length().min(if has_class_frames() { size } else { start + size });

@@ -54,6 +54,18 @@ impl Activation {
         all
     }
 
+    /// As [`Activation::all_in`], but reading each frame only when it is reached.
+    pub fn each_in(frames: impl Iterator<Item = Frame>) -> impl Iterator<Item = Activation> {
+        frames.flat_map(|frame| {
+            let mut own = smallvec::SmallVec::<[Activation; 4]>::new();
+            let _ = frame.activations::<()>(&mut |activation| {
+                own.push(activation);
+                ControlFlow::Continue(())
+            });
+            own
+        })
+    }
+
     /// Whether stack traces leave it out.
     #[inline]
     pub fn is_hidden(&self) -> bool {

@@ -73,7 +73,7 @@ pub(crate) fn divert(frame: Frame) {
 /// The frame, which is stopped in a call, is about to be copied off the stack, where no pause can find it.
 pub(crate) fn frame_leaves_stack(frame: Frame) {
     match frame.kind() {
-        FrameKind::Optimized => _ = stop_of(frame).0.frozen_frames.fetch_add(1, Relaxed),
+        FrameKind::Optimized => _ = cache::running_at(real_pc(frame)).frozen_frames.fetch_add(1, Relaxed),
         // Its baseline code may be gone when it comes back, and the interpreter's registers will be stale.
         FrameKind::Template(_) => {
             let stubs = &vm().stubs;
@@ -88,7 +88,7 @@ pub(crate) fn frame_leaves_stack(frame: Frame) {
 /// The frame will be on the stack again before the next safepoint.
 pub(crate) fn frame_returns_to_stack(frame: Frame) {
     if matches!(frame.kind(), FrameKind::Optimized) {
-        stop_of(frame).0.frozen_frames.fetch_sub(1, Relaxed);
+        cache::running_at(real_pc(frame)).frozen_frames.fetch_sub(1, Relaxed);
         divert_if_invalid(frame);
     }
 }

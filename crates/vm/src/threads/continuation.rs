@@ -164,11 +164,11 @@ impl Thread {
         Ok(())
     }
 
-    /// The methods that the thread is running within the innermost continuation of `scope`, or all of them.
-    pub fn activations_in_scope(&self, scope: Handle) -> Vec<Activation> {
+    /// The frames that the thread is running within the innermost continuation of `scope`, or all of them.
+    pub fn frames_in_scope(&self, scope: Handle) -> impl Iterator<Item = Frame> + use<> {
         let boundary =
             scope.non_null().and_then(|scope| self.mount_of_scope(scope)).map_or(usize::MAX, |mount| mount.boundary);
-        Activation::all_in(self.frames().take_while(|frame| frame.fp < boundary))
+        self.frames().take_while(move |frame| frame.fp < boundary)
     }
 
     /// The frames of the platform thread itself, without those of a virtual thread on it.
