@@ -37,6 +37,15 @@ impl InstalledJdk {
             .map_err(|error| anyhow!("{error:#}.\nRun `dexel jdk DIR` to write a JDK folder for Dexel."))
     }
 
+    /// The JDK that a folder of `dexel jdk` links to. Any other JDK gives itself.
+    #[cfg(feature = "runtime")]
+    pub fn original(self) -> Result<InstalledJdk> {
+        if !self.home.join(crate::jdk_folder::MARKER).is_symlink() {
+            return Ok(self);
+        }
+        InstalledJdk::at(&fs::read_link(self.home.join("release"))?.with_file_name(""))
+    }
+
     pub fn at(home: &Path) -> Result<InstalledJdk> {
         let not_a_jdk = |file: &str| format!("{} is not a JDK: it has no `{file}` file", home.display());
         let release = fs::read_to_string(home.join("release")).ok().with_context(|| not_a_jdk("release"))?;

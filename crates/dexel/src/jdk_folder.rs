@@ -15,7 +15,7 @@ Example:
   JAVA_HOME=~/jdks/dexel mvn test";
 
 /// The link that marks a folder as ours to update.
-const MARKER: &str = "bin/dexel";
+pub const MARKER: &str = "bin/dexel";
 /// HotSpot's own folders in `lib`.
 const LEFT_OUT: [&str; 4] = ["server", "client", "minimal", "zero"];
 
@@ -33,8 +33,7 @@ pub struct Arguments {
 pub fn main(Arguments { folder, from }: Arguments) -> Result<()> {
     let jdk = from.map_or_else(InstalledJdk::find, |home| InstalledJdk::at(&home))?;
     let is_ours = |folder: &Path| folder.join(MARKER).is_symlink();
-    let source =
-        if is_ours(&jdk.home) { fs::read_link(jdk.home.join("release"))?.with_file_name("") } else { jdk.home };
+    let source = jdk.original()?.home;
     let is_empty = fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_none());
     ensure!(is_empty || is_ours(&folder), "{} is not empty, and `dexel jdk` did not write it", folder.display());
     write(&source, &folder).with_context(|| format!("could not write {}", folder.display()))

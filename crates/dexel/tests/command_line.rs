@@ -18,7 +18,7 @@ impl Project {
     fn new() -> Project {
         let project = Project(tempfile::tempdir().unwrap());
         let classes = support::compiled(&support::java_files("tests/launch"));
-        for class in [ECHO, "app/NoMain.class", "module-info.class"] {
+        for class in [ECHO, "app/Hoard.class", "app/NoMain.class", "module-info.class"] {
             project.write(&format!("classes/{class}"), fs::read(classes.join(class)).unwrap());
         }
         project.jar("lib/echo.jar", ECHO, &project.echo());
@@ -138,6 +138,27 @@ fn assertions_follow_their_scope() {
 }
 
 #[test]
+fn commands_run_once_when_the_heap_is_full() {
+    let project = Project::new();
+    let mut command = project.run("-Xmx32m -cp classes");
+    command.args(["-XX:OnOutOfMemoryError=echo %p >>log; echo %%p >>log", "-XX:OnOutOfMemoryError=echo last >>log"]);
+    let output = output_of(command.args(["app.Hoard", "0"]));
+    let process = output.lines().nth_back(1).unwrap();
+    assert_eq!(fs::read_to_string(project.path("log")).unwrap(), format!("{process}\n%p\nlast\n"));
+}
+
+#[test]
+fn finalization_can_be_switched_off() {
+    let project = Project::new();
+    assert!(
+        output_of(&mut project.run("-Xmx32m --finalization=enabled -cp classes app.Hoard 60000")).ends_with("true\n")
+    );
+    assert!(
+        output_of(&mut project.run("-Xmx32m --finalization=disabled -cp classes app.Hoard 100")).ends_with("false\n")
+    );
+}
+
+#[test]
 fn the_version_names_the_mode() {
     let project = Project::new();
     assert!(output_of(&mut project.run("-Xint --version")).contains("interpreted mode"));
@@ -219,6 +240,9 @@ fn the_tools_of_a_jdk_folder_run_on_dexel() {
     prints(&mut tool(dexel, "jdk jdk"), "");
     prints(in_folder("dexel", "jdk jdk").env("JAVA_HOME", "jdk"), "");
     assert!(!project.path("jdk/lib/server").exists());
+
+    let settings = in_folder("jlink", "-J-XshowSettings:properties --version").assert().success();
+    assert!(!String::from_utf8_lossy(&settings.get_output().stderr).contains(project.path("jdk").to_str().unwrap()));
 
     project.write("Use.java", "class Use extends app.Echo { }");
     prints(&mut in_folder("javac", "-cp lib/* -J-Xmx200m Use.java"), "");

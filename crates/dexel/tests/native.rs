@@ -70,11 +70,11 @@ fn jni_serves_a_library() {
 #[test]
 fn a_fault_in_c_is_reported_with_both_stacks() {
     let folder = tempfile::tempdir().unwrap();
-    let output = run(&[], "Jni", &[&library(&folder, "jni.c"), Path::new("crash")]);
+    let output = run(&["-XX:OnError=echo afterwards >&2"], "Jni", &[&library(&folder, "jni.c"), Path::new("crash")]);
     assert_eq!(output.status.code(), None);
     assert_mentions(
         &output.stderr,
-        &["SIGSEGV at address 0x8", "Java_Jni_crash", "at Jni.main(Jni.java:", "Native stack"],
+        &["SIGSEGV at address 0x8", "Java_Jni_crash", "at Jni.main(Jni.java:", "Native stack", "afterwards"],
     );
 }
 

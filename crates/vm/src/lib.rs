@@ -3,6 +3,7 @@
 //! It knows the class library only as far as the specification does; `dexel-jdk` supplies the library's natives.
 
 pub mod execution;
+pub mod failure_commands;
 pub mod heap_dump;
 pub mod image;
 pub mod jit;

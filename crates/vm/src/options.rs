@@ -36,6 +36,10 @@ pub struct VmOptions {
     pub show_carrier_frames: bool,
     pub exit_on_out_of_memory: bool,
     pub dump_on_out_of_memory: bool,
+    /// Shell commands, separated by semicolons.
+    pub on_out_of_memory: String,
+    pub on_crash: String,
+    pub runs_finalizers: bool,
     /// A file, a folder, or empty for the working folder. `%p` stands for the process id.
     pub heap_dump_path: String,
     /// Each is `JAR` or `JAR=OPTIONS`.
@@ -135,6 +139,18 @@ impl VmOptions {
         flag("-XX:+ExitOnOutOfMemoryError", "", "exit with status 3 when the heap is full", |o, v| {
             switch(&mut o.exit_on_out_of_memory, v)
         }),
+        flag("-XX:OnOutOfMemoryError=", "COMMANDS", "run when the heap is first full; %p is the process", |o, v| {
+            o.on_out_of_memory.extend([v, ";"]);
+            Ok(())
+        }),
+        flag("-XX:OnError=", "COMMANDS", "run after a crash", |o, v| {
+            o.on_crash.extend([v, ";"]);
+            Ok(())
+        }),
+        flag("--finalization=", "enabled|disabled", "whether finalize methods run", |o, v| {
+            let is_enabled = ["disabled", "enabled"].iter().position(|word| *word == v).map(|index| index == 1);
+            assign(&mut o.runs_finalizers, is_enabled.ok_or_else(|| "use enabled or disabled".into()))
+        }),
     ];
 
     pub fn new(java_home: PathBuf, feature_version: u32) -> VmOptions {
@@ -157,6 +173,9 @@ impl VmOptions {
             show_carrier_frames: false,
             exit_on_out_of_memory: false,
             dump_on_out_of_memory: false,
+            on_out_of_memory: String::new(),
+            on_crash: String::new(),
+            runs_finalizers: true,
             heap_dump_path: String::new(),
             java_agents: Vec::new(),
             vm_arguments: Vec::new(),

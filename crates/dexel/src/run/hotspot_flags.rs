@@ -31,8 +31,6 @@ const REFUSED: &[(&str, &str)] = &[
     ("-Xrun", "native agents or a debugger interface"),
     ("-splash:", "splash screens"),
     ("-XX:StartFlightRecording", "a flight recorder"),
-    ("-XX:OnError=", "commands that run on a failure"),
-    ("-XX:OnOutOfMemoryError=", "commands that run on a failure"),
     ("-XX:Flags=", "flag files; use -XX:VMOptionsFile or @file"),
     ("-Xshare:dump", "HotSpot's class archives"),
     ("-XX:AOTMode=create", "HotSpot's class archives"),
@@ -53,7 +51,6 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-verbose:jni",
     "-verbose:module",
     "--illegal-access=",
-    "--finalization=enabled",
 ];
 
 /// Dexel's flag that does what `option` asks for.

@@ -51,6 +51,9 @@ const TOOLS: &[Tool] = &[
     tool("serialver", "jdk.compiler/sun.tools.serialver.SerialVer"),
 ];
 
+/// With no `jmods`, these copy the files of the JDK that they run on, and refuse any that is not as it was shipped.
+const LINKERS: [&str; 2] = ["jlink", "jpackage"];
+
 const CLASS_PATH_OPTIONS: [&str; 3] = ["-cp", "-classpath", "--class-path"];
 
 /// Every launcher but `java`.
@@ -74,7 +77,10 @@ pub fn run_if_launcher() -> Option<ExitCode> {
         None if name == "java" => command_line::parse(arguments.collect()),
         None => return None,
     };
-    Some(super::start(parsed, InstalledJdk::around_this_program, None))
+    let is_linker = LINKERS.iter().any(|linker| name == *linker);
+    let find_jdk =
+        || InstalledJdk::around_this_program().and_then(|jdk| if is_linker { jdk.original() } else { Ok(jdk) });
+    Some(super::start(parsed, find_jdk, None))
 }
 
 impl Tool {

@@ -58,6 +58,8 @@ fn all() -> Vec<(&'static str, Setting)> {
         ("MaxHeapSize", Number(vm().heap.statistics().maximum as i64)),
         ("MaxJavaStackTraceDepth", Number(options.max_stack_trace_depth as i64)),
         ("ObjectAlignmentInBytes", Number(8)),
+        ("OnError", Text(options.on_crash.trim_end_matches(';').to_owned())),
+        ("OnOutOfMemoryError", Text(options.on_out_of_memory.trim_end_matches(';').to_owned())),
         ("ShowCodeDetailsInExceptionMessages", Switch(options.helpful_null_pointer_messages)),
         ("ThreadStackSize", Number(options.stack_size as i64 >> 10)),
         ("TieredCompilation", Switch(options.jit.tiered)),

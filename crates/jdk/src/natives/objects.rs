@@ -40,7 +40,7 @@ pub(super) const NATIVES: Table = natives! {
         "getAndClearReferencePendingList" => |t| references::take_pending(t);
     }
     "java/lang/ref/Finalizer" {
-        "isFinalizationEnabled" => |_| true;
+        "isFinalizationEnabled" => |_| dexel_vm::vm().options.runs_finalizers;
         "reportComplete" => |_| ();
     }
     "java/lang/System" {

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use dexel_abi::frame::TAG_SERVICE;
 use dexel_abi::memory::{BASELINE_CODE, OPTIMIZED_CODE, STUB_CODE};
 use dexel_vm::execution::fault::skip_failed_access;
-use dexel_vm::{Thread, jit};
+use dexel_vm::{Thread, failure_commands, jit, vm};
 
 use super::{NAMES, set_action};
 use crate::management::describe_frame;
@@ -61,7 +61,9 @@ extern "C" fn on_fault(signal: i32, info: &libc::siginfo_t, context: &mut libc::
 }
 
 fn report(headline: String, registers: Option<[i64; 23]>) -> ! {
-    const PARTS: [fn(&Crash); 3] = [Crash::print_place, Crash::print_java_stack, Crash::print_native_stack];
+    const PARTS: [fn(&Crash); 4] = [Crash::print_place, Crash::print_java_stack, Crash::print_native_stack, |_| {
+        failure_commands::run(&vm().options.on_crash)
+    }];
     static FIRST: OnceLock<Crash> = OnceLock::new();
     static NEXT_PART: AtomicUsize = AtomicUsize::new(0);
 

@@ -58,7 +58,7 @@ impl Thread {
     #[inline]
     pub fn new_instance(&self, class: &Class) -> Java<Handle> {
         let object = self.allocate(class, class.header.shape.size as usize, None)?;
-        if class.traits.contains(Traits::FINALIZABLE) {
+        if class.traits.contains(Traits::FINALIZABLE) && vm().options.runs_finalizers {
             method!("java/lang/ref/Finalizer", "register", "(Ljava/lang/Object;)V").call(self, &[object.into()])?;
         }
         Ok(object)

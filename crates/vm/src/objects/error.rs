@@ -2,6 +2,8 @@
 //!
 //! A failing function leaves the exception pending in its thread and returns [`Thrown`].
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use dexel_abi::Ref;
 use parking_lot::Mutex;
 
@@ -181,6 +183,12 @@ impl Thread {
     #[cold]
     pub fn throw_out_of_memory<T>(&self) -> Java<T> {
         crate::heap_dump::write_for_full_heap();
+        static HAS_BEEN_FULL: AtomicBool = AtomicBool::new(false);
+        let commands = &vm().options.on_out_of_memory;
+        if !commands.is_empty() && !HAS_BEEN_FULL.swap(true, Ordering::Relaxed) {
+            println!("#\n# java.lang.OutOfMemoryError: Java heap space");
+            self.blocking(|| crate::failure_commands::run(commands));
+        }
         if vm().options.exit_on_out_of_memory {
             println!("Terminating due to java.lang.OutOfMemoryError: Java heap space");
             os::exit(3);

@@ -9,6 +9,8 @@ use crate::statistics::{LIVE_THREADS, PEAK_THREADS, STARTED_THREADS};
 use crate::{Error, Handle, Java, Thread, field, method, os, version, vm};
 
 const SMALLEST_STACK: usize = 64 << 10;
+/// Sizes are chosen on HotSpot, whose compiled frames can be half of our interpreter's. Unused pages cost nothing.
+const STACK_FACTOR: usize = 2;
 const EXIT_ATTEMPTS: usize = 3;
 
 /// The values of `Thread.threadStatus`, which are JVMTI's thread state bits.
@@ -43,6 +45,7 @@ pub fn spawn_os_thread<F: FnOnce() + Send + 'static>(stack_size: usize, body: F)
         (*unsafe { Box::from_raw(body.cast::<F>()) })();
         std::ptr::null_mut()
     }
+    let size = stack_size.max(SMALLEST_STACK).saturating_mul(STACK_FACTOR).saturating_add(STACK_RESERVE);
     let body = Box::into_raw(Box::new(body));
     // SAFETY: the attribute object is initialized before use and destroyed after. A thread that did not start has
     // not taken the box.
@@ -50,7 +53,7 @@ pub fn spawn_os_thread<F: FnOnce() + Send + 'static>(stack_size: usize, body: F)
         let (mut attributes, mut id) = (std::mem::zeroed(), 0);
         libc::pthread_attr_init(&mut attributes);
         libc::pthread_attr_setdetachstate(&mut attributes, libc::PTHREAD_CREATE_DETACHED);
-        libc::pthread_attr_setstacksize(&mut attributes, stack_size.max(SMALLEST_STACK).saturating_add(STACK_RESERVE));
+        libc::pthread_attr_setstacksize(&mut attributes, size);
         let status = libc::pthread_create(&mut id, &attributes, start::<F>, body.cast());
         libc::pthread_attr_destroy(&mut attributes);
         if status != 0 {
