@@ -12,6 +12,7 @@ pub(crate) trait Transfer {
     /// Applies the instruction at `index`.
     fn step(&mut self, index: usize, registers: &mut [Self::Value]) -> Result<(), Self::Error>;
 
+    /// Only called for two values that differ.
     fn join(&mut self, known: Self::Value, incoming: Self::Value) -> Self::Value;
 
     /// What a register holds once the `InstanceOf` at `index` is known to have said yes of it.

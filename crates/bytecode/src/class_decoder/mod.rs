@@ -4,11 +4,12 @@
 //! ([`flow`]) is enough unless some code is reached only from later code, or a handler is never reached.
 //!
 //! The decoder checks what it needs in order to give well-formed code: the kinds of stack operands and constants. It
-//! does not check what the locals hold, nor any class.
+//! checks no class, and what the locals hold only [on request](ClassDecoder::check_reads).
 
 mod byte_arrays;
 mod calls;
 mod flow;
+mod reads;
 mod stack;
 mod tables;
 mod translate;
@@ -38,6 +39,7 @@ pub struct ClassDecoder {
     source: StackCode,
     work: Work,
     byte_arrays: Forward<Shape>,
+    reads: Forward<Type>,
 }
 
 /// A translator's buffers.
@@ -132,6 +134,11 @@ impl ClassDecoder {
             byte_arrays::find_boolean_accesses(pool, method, &mut self.byte_arrays, out)?;
         }
         Ok(())
+    }
+
+    /// Checks, in decoded code that no verifier has seen, that each register is read as what it holds.
+    pub fn check_reads(&mut self, code: &CodeBuf) -> Result<(), CodeError> {
+        reads::check(&mut self.reads, code)
     }
 
     /// Gives registers to the parameters and then to the slots that are stored to. Returns the result's type.

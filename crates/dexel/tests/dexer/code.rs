@@ -144,6 +144,7 @@ fn debug_keeps_every_line_and_variable() {
     });
     assert_eq!(starts.collect::<Vec<_>>(), ["names@11<>", "wide@12", "name@13", "unused@16"]);
     assert!(dexed.mnemonics("constantFolding").contains("invoke-static"), "a debugger may change `a`");
+    assert!(dexed.mnemonics("spin").ends_with("nop goto"), "a goto to itself would block collections");
 }
 
 #[test]

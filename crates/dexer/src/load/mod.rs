@@ -178,6 +178,7 @@ impl Bodies {
                     let mut code = self.spare.pop().unwrap_or_default();
                     let options = DecodeOptions { debug: !job.options.is_release(), isolate_casts: true };
                     self.decoder.decode(pool.raw, file.this_class, member, options, &mut code).map_err(Error::new)?;
+                    self.decoder.check_reads(&code).map_err(Error::new)?;
                     code::intern_operands(job, pool, &mut code)?;
                     code::find_lines(pool, &attribute.code(), &mut code, &mut self.line_table);
                     method.code = Some(code);

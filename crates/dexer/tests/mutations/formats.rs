@@ -78,7 +78,7 @@ fn read_class(samples: &Samples, random: &mut Rng, bytes: &[u8]) -> bool {
     let (mut decoder, mut code) = (ClassDecoder::default(), CodeBuf::default());
     for method in class.methods().filter(|method| method.code(class.pool()).is_some()) {
         let decoded = decoder.decode(class.pool(), class.this_class, &method, DecodeOptions::default(), &mut code);
-        decoded.expect("verified code decodes");
+        decoded.and_then(|()| decoder.check_reads(&code)).expect("verified code decodes");
         ReferenceMaps::new(&code.code());
     }
     for file in output.iter().flat_map(|output| &output.files) {

@@ -93,8 +93,11 @@ impl Finisher<'_> {
             self.push(&insn, label);
         }
         // Some runtimes never poll for suspension in a goto to itself.
-        if next == label && block.insns.is_empty() {
-            self.machine.assembler.instructions.push(Instruction::new(Opcode::NOP, []));
+        if next == label && self.machine.insns_of(label).iter().all(|insn| insn.opcode() == Opcode::NOP) {
+            // A stop would give way to the goto.
+            if self.stop.take().is_none() {
+                self.machine.assembler.instructions.push(Instruction::new(Opcode::NOP, []));
+            }
         }
         if next != following && next != NONE {
             let instruction =
