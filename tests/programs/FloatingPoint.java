@@ -51,5 +51,18 @@ public class FloatingPoint {
         Show.line("library", library);
         Show.line("special cases", Math.pow(VALUES[2], VALUES[14]), Math.pow(-2, 3), Math.log(VALUES[1]), Math.sin(VALUES[1]));
         Show.line("strict", StrictMath.sin(1e10), StrictMath.pow(1.1, 7.5), StrictMath.exp(0.3), Math.fma(0.1, 10, -1));
+        double worst = 0;
+        for (int i = 0; i < Show.HOT; i++) {
+            // Of all doubles, the one nearest to a multiple of a right angle.
+            double angle = Math.scalb(6381956970095103.0, 797 + i % 2);
+            worst = Math.max(worst, ulps(Math.sin(angle), StrictMath.sin(angle)));
+            worst = Math.max(worst, ulps(Math.cos(angle), StrictMath.cos(angle)));
+            worst = Math.max(worst, ulps(Math.tan(angle), StrictMath.tan(angle)));
+        }
+        Show.line("large angles", worst <= 2);
+    }
+
+    static double ulps(double actual, double expected) {
+        return Math.abs(actual - expected) / Math.ulp(expected);
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use dexel_abi::object::REFERENT_OFFSET;
+use dexel_vm::jit::math;
 use dexel_vm::objects::references;
 use dexel_vm::{Args, Error, Handle, Java, Thread, Value};
 
@@ -55,13 +56,13 @@ pub(super) const NATIVES: Table = natives! {
 
 pub(super) const REPLACEMENTS: Table = natives! {
     "java/lang/Math" {
-        "sin(" => |_, x: f64| x.sin();
-        "cos(" => |_, x: f64| x.cos();
-        "tan(" => |_, x: f64| x.tan();
+        "sin(" => |_, x: f64| math::sin(x);
+        "cos(" => |_, x: f64| math::cos(x);
+        "tan(" => |_, x: f64| math::tan(x);
         "exp(" => |_, x: f64| x.exp();
         "log(" => |_, x: f64| x.ln();
         "log10(" => |_, x: f64| x.log10();
-        "pow(" => |_, x: f64, y: f64| dexel_vm::jit::math::pow(x, y);
+        "pow(" => |_, x: f64, y: f64| math::pow(x, y);
     }
     "java/lang/ref/Reference" {
         "get" | "getFromInactiveFinalReference" => |t, this: Handle| t.revive(this.get_raw(REFERENT));

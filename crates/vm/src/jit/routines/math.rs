@@ -2,6 +2,21 @@
 //!
 //! Every tier must use these, or a result would change when its method is compiled.
 
+/// Past this, glibc's reduction of an angle loses bits near the multiples of a right angle.
+const LARGEST_ANGLE: f64 = 1e8;
+
+pub fn sin(angle: f64) -> f64 {
+    if angle.abs() <= LARGEST_ANGLE { angle.sin() } else { libm::sin(angle) }
+}
+
+pub fn cos(angle: f64) -> f64 {
+    if angle.abs() <= LARGEST_ANGLE { angle.cos() } else { libm::cos(angle) }
+}
+
+pub fn tan(angle: f64) -> f64 {
+    if angle.abs() <= LARGEST_ANGLE { angle.tan() } else { libm::tan(angle) }
+}
+
 /// C gives 1 where Java has no answer.
 pub fn pow(base: f64, exponent: f64) -> f64 {
     match exponent {
@@ -15,11 +30,11 @@ pub(super) extern "C" fn pow_of_bits(base: u64, exponent: u64) -> u64 {
     pow(f64::from_bits(base), f64::from_bits(exponent)).to_bits()
 }
 
-/// The address of a routine that applies a method of `f64` to a word.
+/// The address of a routine that applies a function of `f64` to a word.
 macro_rules! on_bits {
-    ($function:ident) => {{
+    ($function:path) => {{
         extern "C" fn routine(bits: u64) -> u64 {
-            f64::from_bits(bits).$function().to_bits()
+            $function(f64::from_bits(bits)).to_bits()
         }
         routine as *const ()
     }};
