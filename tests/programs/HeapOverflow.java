@@ -1,4 +1,4 @@
-// flags: -Xmx24m -XX:MaxDirectMemorySize=4m
+// flags: -Xmx24m -XX:MaxDirectMemorySize=4m -Dsun.nio.MaxDirectMemorySize=1K
 import java.lang.ref.SoftReference;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

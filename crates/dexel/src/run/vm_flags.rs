@@ -29,6 +29,9 @@ const CHOICES: &[(&str, &[&str])] = &[
     ("--sun-misc-unsafe-memory-access", &["allow", "warn", "debug", "deny"]),
 ];
 
+/// Only the VM's flag sets this property.
+const DIRECT_MEMORY: &str = "sun.nio.MaxDirectMemorySize";
+
 /// What `RuntimeMXBean.getInputArguments` leaves out.
 const UNREPORTED: &[&str] = &["-Djava.class.path=", "-client", "-server"];
 
@@ -76,7 +79,9 @@ fn apply_one(vm: &mut VmOptions, option: &str) -> Result<bool> {
         if ["java.ext.dirs", "java.endorsed.dirs"].contains(&name) && !["", "\"\""].contains(&value) {
             bail!("{option} is not supported. Use the class path or the upgrade module path instead.");
         }
-        vm.set_property(name, value);
+        if name != DIRECT_MEMORY {
+            vm.set_property(name, value);
+        }
     } else if let Some((_, property)) = PROPERTY_OPTIONS.iter().find(|(known, _)| *known == name && name != option) {
         if CHOICES.iter().any(|(option, values)| *option == name && !values.contains(&value)) {
             bail!("Value specified to {name} not recognized: '{value}'");
@@ -84,7 +89,7 @@ fn apply_one(vm: &mut VmOptions, option: &str) -> Result<bool> {
         if property.ends_with('.') { set_numbered(vm, property, value) } else { vm.set_property(property, value) }
     } else if name == "-XX:MaxDirectMemorySize" {
         let bytes = dexel_flags::size(value).map_err(|reason| Error::msg(format!("Invalid {option}: {reason}")))?;
-        vm.set_property("sun.nio.MaxDirectMemorySize", bytes.to_string());
+        vm.set_property(DIRECT_MEMORY, bytes.to_string());
     } else if !apply_assertion_flag(&mut vm.assertions, option) {
         let synonym = hotspot_flags::synonym(option);
         let known = vm.parse_flag(synonym.as_deref().unwrap_or(option)).map_err(Error::msg)?;
