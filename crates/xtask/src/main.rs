@@ -1,5 +1,7 @@
 //! Development commands, run as `cargo xtask COMMAND`.
 
+mod compiler;
+mod dex;
 mod fuzz;
 mod heap;
 mod jvm;
@@ -16,6 +18,10 @@ use clap::Parser;
 enum Command {
     /// Narrow a wrong result to a method and a pass
     Bisect(fuzz::BisectArguments),
+    /// Measure and profile the compiler itself
+    Compiler(compiler::Arguments),
+    /// Time `dexel dex` beside D8, and compare the size of their code
+    Dex(dex::Arguments),
     /// Check every tier and the dexer against the interpreter, on random Java methods
     Fuzz(fuzz::Arguments),
     /// Measure the collector: stutter, cost and memory
@@ -29,6 +35,8 @@ enum Command {
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Bisect(arguments) => fuzz::bisect(arguments),
+        Command::Compiler(arguments) => compiler::main(arguments),
+        Command::Dex(arguments) => dex::main(arguments),
         Command::Fuzz(arguments) => fuzz::main(arguments),
         Command::Heap(arguments) => heap::main(arguments),
         Command::Kernels(arguments) => kernels::main(arguments),
