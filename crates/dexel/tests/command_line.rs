@@ -244,6 +244,9 @@ fn the_tools_of_a_jdk_folder_run_on_dexel() {
     let settings = in_folder("jlink", "-J-XshowSettings:properties --version").assert().success();
     assert!(!String::from_utf8_lossy(&settings.get_output().stderr).contains(project.path("jdk").to_str().unwrap()));
 
+    project.write("snippets", "app.Echo.main(new String[] {\"k\"})\n/exit\n");
+    prints(&mut in_folder("jshell", "-J-Djava.util.prefs.userRoot=. --class-path lib/* -R-Dk=v snippets"), "[k]\nv\n");
+
     project.write("Use.java", "class Use extends app.Echo { }");
     prints(&mut in_folder("javac", "-cp lib/* -J-Xmx200m Use.java"), "");
     let output = output_of(in_folder("java", "-cp .:lib/* Use java.home java.vm.vendor").env("JAVA_HOME", "none"));

@@ -42,7 +42,7 @@ const TOOLS: &[Tool] = &[
     tool("jpackage", "jdk.jpackage/jdk.jpackage.main.Main"),
     tool("jps", "jdk.jcmd/sun.tools.jps.Jps"),
     host("jrunscript", "java.scripting/com.sun.tools.script.shell.Main"),
-    tool("jshell", "jdk.jshell/jdk.internal.jshell.tool.JShellToolProvider"),
+    host("jshell", "jdk.jshell/jdk.internal.jshell.tool.JShellToolProvider"),
     tool("jstack", "jdk.jcmd/sun.tools.jstack.JStack"),
     tool("jstat", "jdk.jcmd/sun.tools.jstat.Jstat"),
     tool("jwebserver", "jdk.httpserver/sun.net.httpserver.simpleserver.JWebServer"),
@@ -55,6 +55,9 @@ const TOOLS: &[Tool] = &[
 const LINKERS: [&str; 2] = ["jlink", "jpackage"];
 
 const CLASS_PATH_OPTIONS: [&str; 3] = ["-cp", "-classpath", "--class-path"];
+
+/// jshell's other options with a value that the VM under the snippets needs too.
+const SNIPPET_OPTIONS: [&str; 2] = ["--module-path", "--add-modules"];
 
 /// Every launcher but `java`.
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -109,7 +112,27 @@ impl Tool {
                 for_tool.push(argument);
             }
         }
+        if self.name == "jshell" {
+            run_snippets_locally(&mut for_vm, &mut for_tool);
+        }
         for_vm.push(format!("--module={}", self.main).into());
         [for_vm, for_tool].concat()
     }
+}
+
+/// jshell drives its second VM through a debugger. With none, its own VM runs the snippets and needs their options.
+fn run_snippets_locally(for_vm: &mut Vec<OsString>, for_tool: &mut Vec<OsString>) {
+    let mut words = for_tool.iter().map(|word| word.to_str().unwrap_or_default());
+    if words.clone().any(|word| word.starts_with("--execution")) {
+        return;
+    }
+    while let Some(word) = words.next() {
+        let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+        if CLASS_PATH_OPTIONS.contains(&name) || SNIPPET_OPTIONS.contains(&name) {
+            for_vm.extend([name, value.or_else(|| words.next()).unwrap_or_default()].map(OsString::from));
+        } else if let Some(option) = word.strip_prefix("-R").or((word == "--enable-preview").then_some(word)) {
+            for_vm.push(option.into());
+        }
+    }
+    for_tool.insert(0, "--execution=local".into());
 }
