@@ -65,7 +65,8 @@ impl Setup {
 
     pub fn compile(&self, sources: &[PathBuf], class_path: &str, classes: &Path) -> Result<()> {
         let mut javac = self.command("javac")?;
-        javac.args(["--release", "17", "-proc:none", "-cp", class_path, "-d"]).arg(fresh_folder(classes)?);
+        // Deeply nested source needs the stack.
+        javac.args(["-J-Xss64m", "--release", "17", "-proc:none", "-cp", class_path, "-d"]).arg(fresh_folder(classes)?);
         output_of(javac.args(sources)).map(drop)
     }
 }

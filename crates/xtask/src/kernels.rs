@@ -54,6 +54,12 @@ pub fn main(arguments: Arguments) -> Result<()> {
     result
 }
 
+/// Times every kernel briefly beside one peer.
+pub fn compare(setup: Setup, peer: String) -> Result<()> {
+    let (filters, peer, rounds) = (Vec::new(), vec![peer], NonZero::<usize>::MIN);
+    main(Arguments { filters, setup, peer, rounds, warm_up: 500, measure: 300, fastest: false })
+}
+
 impl Suite {
     /// Compiles the kernels, and gives the names of those selected.
     fn build(&self) -> Result<Vec<String>> {
