@@ -22,7 +22,7 @@ public class Escapes extends Hot {
     }
 
     /// escape removes New
-    /// escape removes Monitor
+    /// escape removes Monitor without confined-locks
     static int locked(int a) {
         Counter counter = new Counter();
         counter.add(a);
@@ -69,10 +69,31 @@ public class Escapes extends Hot {
         return NUMBERS[a % 100] + counter.value;
     }
 
-    /// escape removes Monitor
+    /// escape removes Monitor without confined-locks
     /// -XX:-EliminateLocks removes Monitor
     static int buffer(int a) {
         return new StringBuffer().append("id").append(a).append(';').toString().length();
+    }
+
+    /// confined-locks removes Monitor
+    static int confined(int a) {
+        Counter[] counters = new Counter[2 + a % 3];
+        for (int i = 0; i < counters.length; i++) counters[i] = new Counter();
+        counters[a % 2].add(a);
+        return counters[1].value;
+    }
+
+    /// has 1 MonitorEnter
+    static int published(int a) {
+        Counter[] counters = {new Counter(), new Counter()};
+        kept = counters[a % 3 % 2];
+        counters[a % 2].add(a);
+        return counters[1].value;
+    }
+
+    /// escape removes New
+    static int optionals(int a) {
+        return Optional.of(NUMBERS).filter(all -> all[a % 100] % 3 != 0).map(all -> LIST).orElse(List.of()).size();
     }
 
     /// has 1 MonitorEnter
@@ -94,6 +115,7 @@ public class Escapes extends Hot {
     public static void main(String[] arguments) {
         Counter shared = new Counter();
         run(Escapes::fields, Escapes::locked, Escapes::nested, i -> iterator(), Escapes::boxes, Escapes::carried);
+        run(Escapes::confined, Escapes::published, Escapes::optionals);
         run(Escapes::rarelyKept, Escapes::buffer, i -> coarsened(shared, i), i -> constructed(shared).inner.value);
     }
 }

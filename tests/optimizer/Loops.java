@@ -32,6 +32,15 @@ public class Loops extends Hot {
         return sum;
     }
 
+/// unswitch removes Exactly in loops
+    /// unswitch removes GetField in loops
+    static long twoKinds(Object source, int count) {
+        long sum = 0;
+        int i = 0;
+        for (; i < count; i++) sum = sum * 3 + (source instanceof Loops loops ? loops.scale + i : i * i);
+        return sum + NUMBERS[i];
+    }
+
     /// has Poll
     static long endless(long limit) {
         long steps = 0;
@@ -63,6 +72,7 @@ public class Loops extends Hot {
         double[] reals = java.util.Arrays.stream(NUMBERS).mapToDouble(Math::sqrt).toArray();
         byte[] bytes = new byte[131];
         run(i -> instance.invariants(i % 30), i -> wholeArray(NUMBERS), i -> strides(NUMBERS, i % 9, i % 40, 4));
+        run(i -> twoKinds(i % 3 == 0 ? bytes : instance, 20 + i % 50));
         run(i -> (long) unrolled(reals), Loops::endless, i -> reduction(NUMBERS), i -> narrow(bytes, i), i -> {
             elementwise(numbers, i % 2 == 0 ? numbers : NUMBERS, i % 13);
             return numbers[i % 200];

@@ -42,6 +42,15 @@ public class EscapeAnalysis {
         }
     }
 
+    static boolean lockedInArray(int i, boolean escapes) {
+        Pair[] pairs = {new Pair(i, 0), new Pair(0, i)};
+        synchronized (pairs[i % 2]) {
+            pairs[i % 3 % 2].add(1);
+            if (escapes) escaped = pairs[i % 2];
+            return escapes && Thread.holdsLock(escaped);
+        }
+    }
+
     static long carried(int rounds) {
         Pair current = new Pair(0, 1), previous = current;
         for (int i = 0; i < rounds; i++) {
@@ -76,11 +85,13 @@ public class EscapeAnalysis {
         long sum = 0;
         for (int i = 0; i < Show.HOT; i++) {
             sum = Show.mix(Show.mix(sum + cycle(i, false), local(i)), whileLocked(i, false));
+            lockedInArray(i, false);
             sum = Show.mix(sum + carried(i % 4), array(i, 1) + library(list, i));
         }
         Show.line("local", sum);
         Show.line("cycle", cycle(7, true), escaped.x, escaped.other.x, escaped.other.other == escaped, escaped.other.y);
         Show.line("locked", whileLocked(7, true), Thread.holdsLock(escaped), escaped.x);
+        Show.line("locked in an array", lockedInArray(7, true), Thread.holdsLock(escaped), escaped.x);
         Show.line("in a handler", array(7, 0));
         for (int i = 0; i < Show.HOT; i++) sum = Show.mix(sum, cycle(i, i % 10 == 0) + escaped.x);
         Show.line("now and then", sum);

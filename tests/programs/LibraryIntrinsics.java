@@ -63,5 +63,18 @@ public class LibraryIntrinsics {
             sum = Show.mix(sum + text.hashCode() + text.compareTo(other), text.indexOf('\u4e01', i % 50) + (text.equals(other) ? 100 : 0));
         }
         Show.line("wide strings", sum);
+        Base64.Encoder[] encoders = {Base64.getEncoder(), Base64.getUrlEncoder().withoutPadding(), Base64.getMimeEncoder()};
+        Base64.Decoder[] decoders = {Base64.getDecoder(), Base64.getUrlDecoder(), Base64.getMimeDecoder()};
+        for (int i = 0; i < 8000; i++) {
+            byte[] text = encoders[i % 3].encode(Arrays.copyOfRange(data, i % 17, i % 17 + i % 151)), plain = new byte[160];
+            if (i % 50 == 0 && text.length > 0) text[i % text.length] = (byte) "=-+ \u00e9".charAt(i / 50 % 5);
+            try {
+                sum += decoders[i % 3].decode(text, plain) + Arrays.hashCode(plain);
+            } catch (IllegalArgumentException e) {
+                sum++;
+            }
+            sum = Show.mix(sum, Arrays.hashCode(text));
+        }
+        Show.line("Base64", sum);
     }
 }

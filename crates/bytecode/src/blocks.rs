@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use crate::{CATCH_ANY, Code};
+use smallvec::SmallVec;
+
+use crate::{CATCH_ANY, Code, Handler};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Block {
@@ -64,6 +66,12 @@ impl Blocks {
     fn connect(&mut self, code: &Code<'_>) {
         self.edges.clear();
         self.has_backward_edge = false;
+        // Where there are many handlers, whole runs of them are passed over by the range that they span.
+        const RUN: usize = 32;
+        let span = |run: &[Handler]| {
+            run.iter().fold(run[0].start..run[0].end, |all, one| all.start.min(one.start)..all.end.max(one.end))
+        };
+        let spans: SmallVec<[Range<u32>; 4]> = code.handlers.chunks(RUN).map(span).collect();
         for (number, block) in (0..).zip(&mut self.blocks) {
             let insns = &code.insns[block.insns()];
             let last = insns[insns.len() - 1];
@@ -77,7 +85,12 @@ impl Blocks {
             }
             block.edges[1] = self.edges.len() as u32;
             if !code.handlers.is_empty() && insns.iter().any(|insn| insn.can_throw()) {
-                for (index, handler) in (0..).zip(code.handlers) {
+                let runs = (0..)
+                    .step_by(RUN)
+                    .zip(code.handlers.chunks(RUN))
+                    .zip(&spans)
+                    .filter(|(_, span)| span.contains(&block.start));
+                for (index, handler) in runs.flat_map(|((first, run), _)| (first..).zip(run)) {
                     if (handler.start..handler.end).contains(&block.start) {
                         self.has_backward_edge |= handler.target < block.end;
                         self.edges.push(index);

@@ -1,14 +1,15 @@
 //! One compilation's options and memory.
 
 use std::fmt::Write;
-use std::time::{Duration, Instant};
 
 use crate::passes::{self, PASSES, Work};
 use crate::simplify::{Knowledge, Simplifier};
 use crate::{Body, Environment, Graph, build};
 
-/// The root alone may have this many instructions times registers, which bounds the size of its frame states.
-const LARGEST: u64 = 200_000_000;
+/// Frame states and register allocation cost instructions times live registers. With more than a few registers, that
+/// product is limited.
+const FEW_REGISTERS: u32 = 128;
+const LARGEST: u64 = 1_000_000;
 const BUILD: &str = "build";
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -25,6 +26,7 @@ pub struct Options {
     /// Check the graph after each pass, and panic with the pass's name if it is malformed.
     pub verify: bool,
     pub inline: bool,
+    pub escape_analysis: bool,
     pub eliminate_allocations: bool,
     pub eliminate_locks: bool,
     /// The offset of an array's first element.
@@ -33,8 +35,8 @@ pub struct Options {
     pub disabled_passes: Vec<String>,
     /// Write the graph to [`Context::dump`] after the pass of this name, or after each for `all`.
     pub dump_after: Option<String>,
-    /// Keep [`Statistics::times`].
-    pub timed: bool,
+    /// Switch on [`Graph::meter`].
+    pub measured: bool,
 }
 
 impl Options {
@@ -43,12 +45,13 @@ impl Options {
             mode,
             verify: cfg!(debug_assertions),
             inline: true,
+            escape_analysis: true,
             eliminate_allocations: true,
             eliminate_locks: true,
             array_data_offset: 16,
             disabled_passes: Vec::new(),
             dump_after: None,
-            timed: false,
+            measured: false,
         }
     }
 }
@@ -63,17 +66,6 @@ pub fn optional_pass_names() -> impl Iterator<Item = &'static str> {
     PASSES.iter().filter(|pass| !pass.required).map(|pass| pass.name)
 }
 
-/// Sums over all of a context's compilations.
-#[derive(Clone, Default, Debug)]
-pub struct Statistics {
-    pub inlined_methods: u64,
-    /// Of their original code.
-    pub inlined_bytes: u64,
-    pub nodes: u64,
-    /// In the order of [`pass_names`].
-    pub times: [Duration; PASSES.len() + 1],
-}
-
 /// Why a method was not compiled. Dexer mode never gives up.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Bailout {
@@ -84,7 +76,8 @@ pub enum Bailout {
 #[derive(Default)]
 pub struct Context {
     pub graph: Graph,
-    pub statistics: Statistics,
+    /// The original size of the code that the last compilation inlined.
+    pub inlined_bytes: u64,
     /// What [`Options::dump_after`] asked of the last compilation.
     pub dump: String,
     known: Knowledge,
@@ -101,27 +94,22 @@ impl Context {
         body: Body,
         osr: Option<u32>,
     ) -> Result<(), Bailout> {
-        let Context { graph, statistics, dump, known, building, passes: room } = self;
-        if options.mode == Mode::Jit && body.code.insns.len() as u64 * u64::from(body.code.register_count) > LARGEST {
+        let Context { graph, inlined_bytes, dump, known, building, passes: room } = self;
+        let registers = body.code.register_count;
+        if options.mode == Mode::Jit
+            && registers > FEW_REGISTERS
+            && body.code.insns.len() as u64 * u64::from(registers) > LARGEST
+        {
             return Err(Bailout::TooLarge);
         }
         graph.clear();
         known.clear();
         dump.clear();
-        let mut started = options.timed.then(Instant::now);
-        build::build(
-            Simplifier::new(graph, known, environment, options.mode),
-            building,
-            options,
-            statistics,
-            body,
-            osr,
-        );
-        let mut finish = |graph: &Graph, stage: usize, name: &str| {
-            if let Some(started) = &mut started {
-                let earlier = std::mem::replace(started, Instant::now());
-                statistics.times[stage] += *started - earlier;
-            }
+        graph.meter.restart(options.measured);
+        *inlined_bytes =
+            build::build(Simplifier::new(graph, known, environment, options.mode), building, options, body, osr);
+        let mut finish = |graph: &mut Graph, stage: usize, name: &'static str| {
+            graph.end_stage(name);
             if options.dump_after.as_deref().is_some_and(|wanted| wanted == name || wanted == "all") {
                 writeln!(dump, "after {name}:\n{graph}").expect("a string grows");
             }
@@ -150,7 +138,7 @@ impl Context {
                 finish(work.graph, index + 1, pass.name);
             }
         }
-        statistics.nodes += graph.node_count() as u64;
+
         Ok(())
     }
 }

@@ -255,6 +255,11 @@ pub trait Environment {
         false
     }
 
+    /// Whether a method takes arguments of these widened types, and gives the result, unless that is `Void`.
+    fn has_signature(&self, method: MethodId, arguments: &mut dyn Iterator<Item = Type>, result: Type) -> bool {
+        true
+    }
+
     /// The method that `invokeBasic` on a method handle runs.
     fn handle_target(&self, handle: ObjectId) -> Option<MethodId> {
         None

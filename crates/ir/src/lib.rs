@@ -9,13 +9,15 @@ mod build;
 mod context;
 mod environment;
 mod graph;
+mod meter;
 mod passes;
 mod routine;
 mod simplify;
 
 pub use build::Intrinsic;
-pub use context::{Bailout, Context, Mode, Options, Statistics, optional_pass_names, pass_names};
+pub use context::{Bailout, Context, Mode, Options, optional_pass_names, pass_names};
 pub use dexel_bytecode::Type;
 pub use environment::*;
 pub use graph::*;
+pub use meter::{Lap, Meter};
 pub use routine::Routine;

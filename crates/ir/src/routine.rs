@@ -52,6 +52,7 @@ routines! {
     IsPrimitive Pure, "java/lang/Class" "isPrimitive" (_);
     IdentityHash Reads, "java/lang/Object" "hashCode" (_), "java/lang/System" "identityHashCode" (_);
     ArrayCopy Writes, "java/lang/System" "arraycopy" (_);
+    CopyBytes Writes;
     ArraysEqual Reads, "java/lang/StringLatin1" "equals" (_), "java/lang/StringUTF16" "equals" (_),
         "java/util/Arrays" "equals" ("([B[B)Z" | "([C[C)Z");
     Mismatch Reads, "jdk/internal/util/ArraysSupport" "vectorizedMismatch" (_);
@@ -75,6 +76,8 @@ routines! {
     MontgomerySquare Writes, "java/math/BigInteger" "implMontgomerySquare" (_);
     SortInts Writes, "java/util/DualPivotQuicksort" "sort" ("(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V");
     SortLongs Writes, "java/util/DualPivotQuicksort" "sort" ("(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V");
+    Base64Encode Writes, "java/util/Base64$Encoder" "encodeBlock" ("([BII[BIZ)V");
+    Base64Decode Writes, "java/util/Base64$Decoder" "decodeBlock" ("([BII[BIZ)I" | "([BII[BIZZ)I");
     Crc32 Reads, "java/util/zip/CRC32" "updateBytes0" (_);
     Adler32 Reads, "java/util/zip/Adler32" "updateBytes" (_);
     Sha1 Writes, "sun/security/provider/SHA" "implCompress0" (_);

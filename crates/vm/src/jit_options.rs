@@ -61,6 +61,8 @@ pub struct JitOptions {
     pub print_assembly: Vec<String>,
     pub print_code_cache: bool,
     pub print_times: bool,
+    /// Where the same goes as JSON.
+    pub times_file: Option<PathBuf>,
     pub perf_map: bool,
     pub pprof_file: Option<PathBuf>,
     pub verify_ir: bool,
@@ -94,6 +96,7 @@ impl Default for JitOptions {
             print_assembly: Vec::new(),
             print_code_cache: false,
             print_times: false,
+            times_file: None,
             perf_map: false,
             pprof_file: None,
             verify_ir: false,
@@ -162,6 +165,7 @@ impl JitOptions {
         }),
         flag("-XX:+PrintCodeCache", "", "print its use at exit", |o, v| switch(&mut o.print_code_cache, v)),
         flag("-XX:+CITime", "", "print the compilers' times at exit", |o, v| switch(&mut o.print_times, v)),
+        flag("-XX:CITimeFile=", "FILE", "write the same as JSON", |o, v| assign(&mut o.times_file, Ok(Some(v.into())))),
         flag("-XX:+PerfMap", "", "name compiled frames for perf", |o, v| switch(&mut o.perf_map, v)),
         flag("--pprof=", "FILE", "write a profile of the Java code", |o, v| {
             assign(&mut o.pprof_file, Ok(Some(v.into())))
@@ -173,6 +177,10 @@ impl JitOptions {
     /// Applies `argument` and answers true if it is one of [`JitOptions::FLAGS`].
     pub fn parse_flag(&mut self, argument: &str) -> Result<bool, String> {
         dexel_flags::apply(JitOptions::FLAGS, self, argument)
+    }
+
+    pub fn keeps_statistics(&self) -> bool {
+        self.print_times || self.times_file.is_some()
     }
 
     /// The highest level that any method may reach.

@@ -45,10 +45,11 @@ pub fn vm() -> &'static Vm {
 impl Vm {
     /// Maps the runtime's memory, attaches the calling thread, and loads the classes that all others need.
     pub fn create(options: VmOptions, hooks: Hooks) -> Result<&'static Thread, String> {
-        let boot_path = BootPath::open(&options)?;
+        // The fixed addresses come first, since Valgrind would put the JDK's files there.
         arena::map_regions()?;
         let heap = Heap::new(options.heap.clone(), &roots::Roots)?;
         os::map_fixed(STUB_CODE.start..OPTIMIZED_CODE.end, libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC)?;
+        let boot_path = BootPath::open(&options)?;
         let (code, stubs) = Stubs::generate(&service::FUNCTIONS);
         assert!(code.len() <= STUB_CODE.len());
         // SAFETY: the range was just mapped.

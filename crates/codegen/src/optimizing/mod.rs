@@ -9,9 +9,7 @@ pub mod info;
 pub(crate) mod layout;
 pub(crate) mod lowering;
 
-use std::time::{Duration, Instant};
-
-use dexel_ir::Graph;
+use dexel_ir::{Graph, Meter, bytes_of};
 
 use crate::regalloc::{Allocation, Allocator};
 pub use crate::target::optimizing::supports;
@@ -47,13 +45,11 @@ pub struct Backend {
     layout: layout::Layout,
     emission: Emission,
     writer: info::Writer,
-    /// The time spent so far in each of [`Backend::PHASES`].
-    pub times: [Duration; 4],
+    /// It is on if the graph's was.
+    pub meter: Meter,
 }
 
 impl Backend {
-    pub const PHASES: [&str; 4] = ["select", "allocate registers", "emit", "write frame states"];
-
     pub fn new(features: CpuFeatures) -> Backend {
         Backend {
             features,
@@ -63,23 +59,25 @@ impl Backend {
             layout: layout::Layout::default(),
             emission: Emission::new(features),
             writer: info::Writer::default(),
-            times: Default::default(),
+            meter: Meter::default(),
         }
     }
 
     pub fn compile(&mut self, graph: &Graph, entry: Entry, binder: &dyn Binder, stubs: &Stubs) -> Compiled<'_> {
-        let Backend { features, lir, allocator, allocation, layout, emission, writer, times } = self;
-        let mut start = Instant::now();
-        let mut lap = |phase: usize| times[phase] += std::mem::replace(&mut start, Instant::now()).elapsed();
+        let Backend { features, lir, allocator, allocation, layout, emission, writer, meter } = self;
+        meter.restart(!graph.meter.laps.is_empty());
         Lowering::run(graph, entry, binder, *features, lir);
-        lap(0);
+        let function = &lir.function;
+        meter.lap("select", || bytes_of!(lir.insts, lir.origins, function.insts, function.operands, function.lists));
         allocator.allocate(&lir.function, &target::MACHINE, allocation);
-        lap(1);
+        meter.lap("allocate registers", || {
+            allocator.bytes() + bytes_of!(allocation.locations, allocation.moves, allocation.bindings)
+        });
         layout.arrange(lir, allocation);
         let frame_size = emission.run(graph, entry, lir, allocation, layout, stubs);
-        lap(2);
+        meter.lap("emit", || emission.asm.code().len());
         let info = writer.write(graph, binder, lir, allocation, &emission.points, frame_size);
-        lap(3);
+        meter.lap("write frame states", || info.len());
         Compiled { code: emission.asm.code(), relocations: emission.asm.relocations(), info }
     }
 }

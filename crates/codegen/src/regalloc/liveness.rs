@@ -63,6 +63,10 @@ pub struct Liveness {
 }
 
 impl Liveness {
+    pub fn bytes(&self) -> usize {
+        dexel_ir::bytes_of!(self.values, self.uses, self.live_in, self.found, self.needs, self.deaths, self.dying)
+    }
+
     pub fn compute(&mut self, function: &Function) {
         self.find_predecessors(function);
         self.find_definitions(function);

@@ -120,6 +120,12 @@ pub struct Allocator {
 }
 
 impl Allocator {
+    /// What its largest tables took for the last function.
+    pub fn bytes(&self) -> usize {
+        self.liveness.bytes()
+            + dexel_ir::bytes_of!(self.plan.values, self.plan.bindings, self.plan.moves, self.plan.edge_moves)
+    }
+
     pub fn allocate(&mut self, function: &Function, machine: &Machine, out: &mut Allocation) {
         let Allocator { liveness, plan, slots, sequencer } = self;
         liveness.compute(function);

@@ -30,11 +30,21 @@ impl Builder<'_> {
                 if is_sure { Bias::Always(skipped == 0) } else { Bias::Chance(chance(taken, taken + skipped)) }
             }
             Some([taken, skipped]) => Bias::Chance(chance(taken + 1, taken + skipped + 2)),
+            None if self.ends_in_throw(insn.c) != self.ends_in_throw(self.frame().insn + 1) => {
+                Bias::Chance(if self.ends_in_throw(insn.c) { RARELY } else { 1.0 - RARELY })
+            }
             None if insn.c <= self.frame().insn => Bias::Chance(0.9),
             None if self.leaves_loop(insn.c) => Bias::Chance(0.1),
             None => Bias::Chance(0.5),
         };
         self.branch(insn, cond, has_literal, bias, false)
+    }
+
+    /// Whether the block of this instruction does. The dexer keeps to the order of the source.
+    pub(super) fn ends_in_throw(&self, insn: u32) -> bool {
+        let blocks = self.flow().liveness.blocks();
+        let last = || blocks.all()[blocks.block_of(insn) as usize].end as usize - 1;
+        self.out.jit && self.frame().body.code.insns[last()].op == dexel_bytecode::Op::Throw
     }
 
     fn leaves_loop(&self, target: u32) -> bool {
@@ -77,13 +87,10 @@ impl Builder<'_> {
 
     /// Whether paths have only just merged, and nearly all of them know how `a` compares with the constant `b`.
     fn is_settled_by_predecessors(&mut self, a: NodeId, b: NodeId) -> bool {
-        let (graph, block) = (&*self.out.graph, self.out.block);
-        // The phis of an older block may be in the registers of other frames.
-        let is_fresh = graph[a].op == Op::Phi && graph[a].block == block && block >= self.frame().first_block;
-        let count = graph[block].predecessors.len();
-        if !self.out.jit || !is_fresh || count < 2 || !graph[block].nodes.is_empty() || graph.as_const(b).is_none() {
+        if self.out.graph.as_const(b).is_none() || !self.has_just_merged(a) {
             return false;
         }
+        let (block, count) = (self.out.block, self.out.graph.inputs(a).len());
         let settled = (0..count).filter(|&index| {
             let fact = self.out.fact_in(self.out.graph[block].predecessors[index], self.out.graph.input(a, index));
             fact.low == fact.high
@@ -92,8 +99,16 @@ impl Builder<'_> {
         settled > 0 && count - settled <= 2
     }
 
+    /// Whether the value is a phi of the current block, whose merge can still be undone.
+    pub(super) fn has_just_merged(&self, value: NodeId) -> bool {
+        let (graph, block) = (&*self.out.graph, self.out.block);
+        // The phis of an older block may be in the registers of other frames.
+        let is_fresh = graph[value].op == Op::Phi && graph[value].block == block && block >= self.frame().first_block;
+        self.out.jit && is_fresh && graph[block].predecessors.len() >= 2 && graph[block].nodes.is_empty()
+    }
+
     /// Undoes the merge that made the current, empty block.
-    fn in_each_predecessor(&mut self, mut build: impl FnMut(&mut Self) -> Reached) -> Reached {
+    pub(super) fn in_each_predecessor(&mut self, mut build: impl FnMut(&mut Self) -> Reached) -> Reached {
         let merged = self.out.block;
         let registers: Values = self.room.registers[self.base..].into();
         let predecessors = std::mem::take(&mut self.out.graph[merged].predecessors);

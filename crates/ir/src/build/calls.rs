@@ -95,6 +95,7 @@ impl Builder<'_> {
                 return if shares_target { self.direct(guess.target, call) } else { Some(result) };
             }
         }
+        self.out.graph.meter.count("receiver not known");
         let result = self.real_call(kind, method, call);
         self.end(&mut ends, Some(result));
         self.join(&ends)
@@ -106,6 +107,7 @@ impl Builder<'_> {
         if let Some(intrinsic) = info.intrinsic
             && let Some(result) = self.intrinsic(intrinsic, method, &info, call)?
         {
+            self.out.graph.meter.count("intrinsic");
             return Some(result);
         }
         match self.choose_inlining(method, &info, call) {

@@ -1,6 +1,6 @@
 //! What to inline. Nearly every refusal needs only the callee's size, so its code is never looked at.
 
-use dexel_bytecode::Type;
+use dexel_bytecode::{Insn, Op as Code, Type};
 
 use super::calls::Call;
 use super::{Builder, Reached};
@@ -11,11 +11,16 @@ use crate::{Body, Inlining, MethodId, MethodInfo, NodeId, Op};
 const TRIVIAL: u32 = 12;
 const SMALL: u32 = 36;
 const LARGE: u32 = 330;
+/// No more than an accessor.
+const TINY: u32 = 6;
 /// A callee whose own machine code is longer has already gained most of what inlining gives.
 const COMPILED_LARGE: u32 = 1800;
 /// Calls for each entry of the root: below the first a site is cold, and from the second it is hot.
 const COLD: f32 = 0.01;
 const HOT: f32 = 0.2;
+/// With no profile, a call outside loops is inlined only from this frequency, and up to so many nodes.
+const LIKELY: f32 = 0.4;
+const UNPROFILED_BUDGET: usize = 200;
 /// A hot site has also run this often.
 const HOT_COUNT: u32 = 80;
 const DEEPEST: usize = 15;
@@ -23,13 +28,19 @@ const DEEPEST_FORCED: usize = 80;
 /// Nodes in the graph past which only small callees, then only trivial and forced ones, then none are inlined.
 const BUDGETS: [usize; 3] = [1500, 3000, 12_000];
 
+/// What follows a call is built for each of its results at most this often, and only if it has this few instructions.
+const MOST_SPLITS: u32 = 12;
+const LONGEST_SPLIT: usize = 24;
+
 impl<'a> Builder<'a> {
     pub(super) fn choose_inlining(&mut self, method: MethodId, info: &MethodInfo, call: Call) -> Option<Body<'a>> {
         let environment = self.out.environment;
         let body = self
             .reason_not_to_inline(method, info, call)
             .map_or_else(|| environment.body(method).ok_or("no code"), Err);
-        environment.report_inlining(self.out.site, self.frames.len(), method, body.err().unwrap_or("inline"));
+        let verdict = body.err().unwrap_or("inline");
+        environment.report_inlining(self.out.site, self.frames.len(), method, verdict);
+        self.out.graph.meter.count(verdict);
         body.ok()
     }
 
@@ -46,6 +57,8 @@ impl<'a> Builder<'a> {
         let callers = self.frames.iter().filter(|frame| !frame.is_forced);
         if callers.clone().filter(|frame| frame.body.method == method).count() > 1 {
             return Some("recursive");
+        } else if call.profile.is_none() && frequency < COLD && info.size > TINY {
+            return Some("cold");
         } else if info.size <= TRIVIAL {
             return None;
         }
@@ -58,6 +71,12 @@ impl<'a> Builder<'a> {
             None
         } else if frequency < COLD {
             Some("cold")
+        } else if call.profile.is_none()
+            && frequency <= 1.0
+            && !passes_new
+            && (frequency < LIKELY || nodes > UNPROFILED_BUDGET)
+        {
+            Some("no profile, and neither in a loop nor likely")
         } else if callers.count() > DEEPEST {
             Some("too deep")
         } else if nodes > BUDGETS[usize::from(info.size <= SMALL)] {
@@ -71,9 +90,33 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Whether a call has given a new object or some other, which `rest` looks into. Merged, as at each step of a chain
+    /// of `Optional`s, the new one would have to exist.
+    pub(super) fn should_keep_results_apart(&self, call: &Insn, rest: &[Insn]) -> bool {
+        let Some((register, Type::Ref)) = call.defined().filter(|_| self.out.jit) else { return false };
+        let (graph, result) = (&*self.out.graph, self.room.registers[self.base + register as usize]);
+        if !self.has_just_merged(result) || self.splits == MOST_SPLITS || graph.node_count() > BUDGETS[0] {
+            return false;
+        }
+        let (results, code) = (graph.inputs(result), &self.frame().body.code);
+        let made = results.iter().filter(|&&value| matches!(graph[value].op, Op::New(_) | Op::Box { .. })).count();
+        let looks_into = |insn: &Insn| match insn.op {
+            Code::GetField => insn.b == register,
+            Code::InvokeVirtual | Code::InvokeInterface => {
+                code.arguments(insn.b).next().is_some_and(|receiver| receiver.register() == register)
+            }
+            _ => false,
+        };
+        (1..results.len()).contains(&made)
+            && results.len() <= 3
+            && rest.len() <= LONGEST_SPLIT
+            && rest.iter().any(looks_into)
+            && graph[self.out.block].frequency >= HOT
+            && self.out.environment.type_profile(self.out.site).is_some_and(|profile| profile.count >= HOT_COUNT)
+    }
+
     pub(super) fn inline(&mut self, body: Body<'a>, info: &MethodInfo, call: Call) -> Reached<NodeId> {
-        self.statistics.inlined_methods += 1;
-        self.statistics.inlined_bytes += u64::from(info.size);
+        self.inlined_bytes += u64::from(info.size);
         if body.has_receiver && !self.out.environment.class_info(info.holder).is_interface {
             self.out.refine(call.arguments[0], Fact::instance(info.holder, false));
         }

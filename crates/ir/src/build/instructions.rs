@@ -212,6 +212,7 @@ impl Builder<'_> {
             Code::MonitorEnter | Code::MonitorExit => {
                 let (object, state) = (self.object(insn.a)?, self.state(Resume::After));
                 self.checkpoint = None;
+                self.out.graph.has_locks = true;
                 if let Op::New(_) = self.out.graph[object].op {
                     self.locked = object;
                 }

@@ -17,6 +17,8 @@ mod intrinsics;
 mod states;
 mod whole;
 
+use std::ops::Range;
+
 use dexel_bytecode::{Insn, Type};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -24,7 +26,7 @@ use smallvec::SmallVec;
 pub use intrinsics::Intrinsic;
 
 use crate::simplify::{Effects, Fact, Simplifier};
-use crate::{BlockId, Body, BodyId, Debugging, NodeId, Op, Options, Site, StateId, Statistics};
+use crate::{BlockId, Body, BodyId, Debugging, NodeId, Op, Options, Site, StateId};
 use edges::{Edge, Pending};
 use flow::Flow;
 use states::{Checkpoint, LivePoints};
@@ -75,7 +77,7 @@ struct Builder<'a> {
     out: Simplifier<'a>,
     room: &'a mut Room,
     options: &'a Options,
-    statistics: &'a mut Statistics,
+    inlined_bytes: u64,
     debugging: Option<Debugging<'a>>,
     frames: Vec<Frame<'a>>,
     /// The innermost frame's `first_register`.
@@ -83,16 +85,18 @@ struct Builder<'a> {
     checkpoint: Option<Checkpoint>,
     /// The last object that was both made and locked here.
     locked: NodeId,
+    /// How often the rest of a unit has been built once for each result of a call.
+    splits: u32,
 }
 
+/// Gives the original size of the code that it has inlined.
 pub(crate) fn build<'a>(
     mut out: Simplifier<'a>,
     room: &'a mut Room,
     options: &'a Options,
-    statistics: &'a mut Statistics,
     body: Body<'a>,
     osr: Option<u32>,
-) {
+) -> u64 {
     room.flow_of.clear();
     room.edges.clear();
     room.edge_values.clear();
@@ -101,11 +105,22 @@ pub(crate) fn build<'a>(
     out.site = Site { body: body.id, insn: osr.unwrap_or(0) };
     let debugging = out.environment.debugging();
     let frames = Vec::with_capacity(8);
-    let mut builder =
-        Builder { out, room, options, statistics, debugging, frames, base: 0, checkpoint: None, locked: NodeId::NONE };
+    let mut builder = Builder {
+        out,
+        room,
+        options,
+        inlined_bytes: 0,
+        debugging,
+        frames,
+        base: 0,
+        checkpoint: None,
+        locked: NodeId::NONE,
+        splits: 0,
+    };
     builder.push_frame(body, osr);
     builder.receive_arguments(osr);
     builder.build_frame();
+    builder.inlined_bytes
 }
 
 impl<'a> Builder<'a> {
@@ -217,11 +232,16 @@ impl<'a> Builder<'a> {
     }
 
     fn build_unit(&mut self, position: u32) -> Reached {
-        let (unit, body) = (self.flow().units[position as usize], self.frame().body);
+        let unit = self.flow().units[position as usize];
         let block = self.flow().liveness.blocks().all()[unit.block as usize];
-        let mut needs_poll = unit.is_loop && self.out.jit;
         self.frame_mut().unit = position;
-        for (index, insn) in (block.start..).zip(&body.code.insns[block.insns()]) {
+        self.build_insns(block.start..block.end, unit.is_loop && self.out.jit)
+    }
+
+    /// Builds the rest of the current unit.
+    fn build_insns(&mut self, indexes: Range<u32>, mut needs_poll: bool) -> Reached {
+        let (body, end) = (self.frame().body, indexes.end);
+        for (index, insn) in (indexes.start..).zip(&body.code.insns[indexes.start as usize..end as usize]) {
             self.frame_mut().insn = index;
             self.out.site = Site { body: body.id, insn: index };
             if needs_poll && insn.op != dexel_bytecode::Op::Catch {
@@ -232,8 +252,15 @@ impl<'a> Builder<'a> {
                 self.out.append(Op::Marker, Type::Void, &[]);
             }
             self.translate(insn)?;
+            if insn.op.is_invoke()
+                && self.should_keep_results_apart(insn, &body.code.insns[index as usize + 1..end as usize])
+            {
+                self.splits += 1;
+                self.out.graph.meter.count("results kept apart");
+                return self.in_each_predecessor(|builder| builder.build_insns(index + 1..end, false));
+            }
         }
-        self.jump(block.end)
+        self.jump(end)
     }
 
     #[inline]

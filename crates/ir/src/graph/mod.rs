@@ -166,8 +166,11 @@ pub struct Graph {
     /// In the order of their headers, so each before those that it holds.
     pub loops: Vec<Loop>,
     pub kernels: Vec<Kernel>,
+    pub meter: crate::Meter,
     /// Some use may still name a replaced node.
     pub(crate) has_replacements: bool,
+    /// It may have a `MonitorEnter`.
+    pub(crate) has_locks: bool,
     pub(crate) nodes: Vec<Node>,
     pub(crate) inputs: Vec<NodeId>,
     /// Those past `block_count` are spare, and keep their capacity.
@@ -190,7 +193,7 @@ impl Graph {
         self.order.clear();
         self.loops.clear();
         self.kernels.clear();
-        (self.irreducible, self.has_replacements) = (false, false);
+        (self.irreducible, self.has_replacements, self.has_locks) = (false, false, false);
         self.nodes.clear();
         self.inputs.clear();
         self.block_count = 0;
@@ -200,6 +203,12 @@ impl Graph {
         self.objects.clear();
         self.fields.clear();
         self.floating.clear();
+    }
+
+    #[inline]
+    pub(crate) fn end_stage(&mut self, stage: &'static str) {
+        let Graph { nodes, inputs, blocks, block_count, states, slots, objects, fields, meter, .. } = self;
+        meter.lap(stage, || crate::bytes_of!(nodes, inputs, blocks[..*block_count], states, slots, objects, fields));
     }
 
     /// One more than the highest node id: the size for a side table.

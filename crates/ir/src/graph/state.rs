@@ -116,7 +116,7 @@ impl Graph {
     }
 
     /// A copy of the innermost frame with other values. Those of its parents must be unaffected.
-    pub(crate) fn map_state(&mut self, id: StateId, map: &mut impl FnMut(&Graph, NodeId) -> NodeId) -> StateId {
+    pub(crate) fn map_state(&mut self, id: StateId, map: &mut impl FnMut(&mut Graph, NodeId) -> NodeId) -> StateId {
         let mut state = *self.state(id);
         state.slots = Span::copy(&mut self.slots, state.slots);
         for index in state.slots.range() {

@@ -13,6 +13,7 @@ pub(crate) fn expand(work: &mut Work) {
             if let Op::Box { class, .. } = work.graph[work.graph[block].nodes[index]].op {
                 let info = work.environment.box_info(class).expect("the builder was given it");
                 expand_one(work.graph, block, index, class, info);
+                work.graph.meter.count("box expanded");
                 found = true;
             }
         }

@@ -110,6 +110,11 @@ pub(crate) fn remove_dead_code(work: &mut Work) {
     for position in 0..graph.order.len() {
         let block = graph.order[position];
         graph[block].phis.retain(|phi| live[phi.index()]);
-        graph[block].nodes.retain(|node| live[node.index()]);
+        graph.retain_nodes(block, |graph, node| {
+            if !live[node.index()] {
+                graph.meter.count("node removed");
+            }
+            live[node.index()]
+        });
     }
 }

@@ -26,6 +26,7 @@ pub(crate) fn run(work: &mut Work) {
                 Op::New(_) | Op::NewArray { .. } | Op::NewArrayOf => (newest, written) = (node, Some(SmallVec::new())),
                 op @ (Op::PutField(_) | Op::ArrayStore(_)) if graph.input(node, 0) == newest => {
                     graph[node].no_barrier = true;
+                    graph.meter.count("store into a new object");
                     let (Op::PutField(access), Some(written)) = (op, &mut written) else { return true };
                     if graph.as_const(graph.input(node, 1)) == Some(0) && !written.contains(&access.offset) {
                         return false;

@@ -5,7 +5,10 @@ use crate::{NodeId, Op, StateId};
 
 pub(crate) fn coarsen(work: &mut Work) {
     let graph = &mut *work.graph;
-    for position in (0..graph.order.len()).filter(|_| work.options.eliminate_locks) {
+    if !graph.has_locks || !work.options.eliminate_locks {
+        return;
+    }
+    for position in 0..graph.order.len() {
         let block = graph.order[position];
         let mut released: Option<usize> = None;
         let mut found = false;
@@ -15,6 +18,7 @@ pub(crate) fn coarsen(work: &mut Work) {
                 graph[node].op == Op::MonitorEnter && graph.inputs(graph[block].nodes[exit]) == graph.inputs(node)
             });
             if let Some(exit) = exit {
+                graph.meter.count("lock kept");
                 (graph[block].nodes[exit], graph[block].nodes[index], found) = (NodeId::NONE, NodeId::NONE, true);
             }
             // A state in between would tell the interpreter that the lock is free.

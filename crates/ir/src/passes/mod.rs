@@ -2,6 +2,7 @@
 
 mod boxes;
 mod clean;
+mod confined;
 mod escape;
 mod frequency;
 mod fresh;
@@ -66,12 +67,17 @@ const fn optional(name: &'static str, run: fn(&mut Work)) -> Pass {
 fn shape(work: &mut Work) {
     clean::reshape(work);
     work.may_simplify = !work.graph.loops.is_empty();
+    if work.graph.irreducible {
+        work.graph.meter.count("cycle with two entries");
+    }
 }
 
 pub(crate) const PASSES: &[Pass] = &[
     required("shape", shape),
     optional("escape", escape::run),
+    optional("confined-locks", confined::run),
     optional("hoist", loops::hoist::run),
+    optional("unswitch", loops::unswitch::run),
     optional("simplify", resimplify::run),
     required("dead-code", clean::remove_dead_code),
     optional("locks", locks::coarsen),

@@ -59,7 +59,7 @@ fn visit(out: &mut Simplifier, node: NodeId) -> bool {
     };
     match op {
         Op::Guard { test, reason } => match out.decide_as(Condition::of(test, &inputs), true) {
-            Decision::Known(true) => {}
+            Decision::Known(true) => out.graph.meter.count("guard removed"),
             Decision::Known(false) => {
                 rewrite(out, Op::Deoptimize(reason), &[]);
                 out.graph.keep_only_successor(block, BlockId::NONE);
@@ -73,6 +73,7 @@ fn visit(out: &mut Simplifier, node: NodeId) -> bool {
         },
         Op::If(test) => match out.decide(Condition::of(test, &inputs)) {
             Decision::Known(answer) => {
+                out.graph.meter.count("branch decided");
                 rewrite(out, Op::Goto, &[]);
                 out.graph.keep_only_successor(block, out.graph[block].successors[usize::from(!answer)]);
             }
@@ -91,7 +92,10 @@ fn visit(out: &mut Simplifier, node: NodeId) -> bool {
         }
         _ => match out.fold(op, ty, &inputs) {
             Some(_) if ty == Type::Void => {}
-            Some(value) => out.graph.replace(node, value),
+            Some(value) => {
+                out.graph.meter.count("node replaced");
+                out.graph.replace(node, value);
+            }
             None => {
                 out.graph[block].nodes.push(node);
                 out.record(node);

@@ -86,8 +86,10 @@ fn convert(graph: &mut Graph, block: BlockId, test: Test, merge: BlockId, jit: b
         }
     }
     if cost > MOST_WORK || (!is_free && graph[arms[0]].probability.min(graph[arms[1]].probability) < PREDICTABLE) {
+        graph.meter.count("predictable or costly");
         return false;
     }
+    graph.meter.count("branch removed");
     graph[block].nodes.pop();
     for arm in arms {
         graph[arm].nodes.pop();

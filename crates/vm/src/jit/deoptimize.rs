@@ -11,7 +11,7 @@ use dexel_ir::{FieldValue, Reason, Resume, Site};
 
 use super::code::Code;
 use super::frames::{address_of, stop_of};
-use super::{environment, policy, registry, report};
+use super::{environment, policy, registry, report, statistics};
 use crate::execution::stack::Frame;
 use crate::execution::unwind::{find_handler, unwind_from};
 use crate::{Body, Class, Handle, Java, Thread, Value, vm};
@@ -91,7 +91,7 @@ pub(crate) fn catch(thread: &Thread, frame: Frame) -> bool {
 /// Withdraws code that guessed wrong, so that the next compilation does not repeat the guess.
 fn learn(code: &Code, site: Site, reason: Reason) {
     let body = Body::from_id(site.body);
-    let is_news = body.jit.failures.record(site.insn, reason);
+    let is_news = body.jit.failures.forgive(reason) || body.jit.failures.record(site.insn, reason);
     if registry::withdraw(code, &report::failure(body, site.insn, reason)) {
         policy::guessed_wrong(code.body, is_news);
     }
@@ -99,7 +99,7 @@ fn learn(code: &Code, site: Site, reason: Reason) {
 
 impl Rebuilder<'_> {
     fn run(mut self, next: Continuation) {
-        report::DEOPTIMIZATIONS.add(1);
+        statistics::count_deoptimization();
         match self.thread.with_extra_stack(|| self.make_objects()) {
             Ok(()) => self.write_frames(next),
             // Without its objects the frame cannot go on, so it ends as if it had thrown.

@@ -21,6 +21,7 @@ mod report;
 mod routines;
 mod sampler;
 mod state;
+mod statistics;
 
 pub(crate) use baseline::handler_entry;
 pub use cache::{capacity as code_capacity, usage as code_usage};
@@ -32,9 +33,11 @@ pub use optimizer::listing;
 pub(crate) use policy::{first_budgets, has_been_hot, hot_call, hot_loop};
 pub use registry::call_site_changed;
 pub(crate) use registry::{await_compilations, class_added, forget, loaders_died, replace_bodies};
-pub use report::{compilation_time, report_at_exit};
+pub use report::report_at_exit;
 pub use routines::math;
 pub use state::BodyState;
+pub(crate) use statistics::end_phase;
+pub use statistics::{Statistics, compilation_time};
 
 use crate::jit_options::JitOptions;
 

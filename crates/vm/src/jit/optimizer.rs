@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
 
 use dexel_abi::memory::FIXED_OBJECTS_END;
 use dexel_codegen::optimizing::{Backend, Binder, Bound, ClassBinding, Entry, MethodBinding};
@@ -14,20 +13,21 @@ use parking_lot::Mutex;
 use super::cells::Cells;
 use super::code::{Code, Details, OPTIMIZED};
 use super::environment::{self, Assumption, Findings, Runtime};
-use super::{cache, options, precompiled, registry, report, routines};
+use super::statistics::{Output, Stopwatch, count_refusal};
+use super::{cache, options, precompiled, registry, routines};
 use crate::image::builder;
 use crate::jit_options::ExecutionMode;
 use crate::metadata::arena::Link;
 use crate::{Body, Class, Global, Java, Method, Thread, class, vm};
 
 pub(super) struct Optimizer {
-    pub context: Context,
-    pub backend: Backend,
+    context: Context,
+    backend: Backend,
     options: Options,
 }
 
 /// Those that no thread is using.
-pub(super) static IDLE: Mutex<Vec<Optimizer>> = Mutex::new(Vec::new());
+static IDLE: Mutex<Vec<Optimizer>> = Mutex::new(Vec::new());
 
 /// Binds ids to what they are in this process.
 struct Addresses<'a> {
@@ -95,39 +95,67 @@ impl Optimizer {
         Optimizer { context: Context::default(), backend, options: environment::options() }
     }
 
+    fn optimize(&mut self, runtime: &Runtime, body: &'static Body, osr: Option<u32>) -> Result<(), Failure> {
+        self.context.compile(runtime, &self.options, environment::body(body), osr).map_err(|_| {
+            count_refusal();
+            Failure::TooLarge
+        })
+    }
+
     fn build(&mut self, body: &'static Body, osr: Option<u32>, is_eager: bool) -> Result<(Findings, Cells), Failure> {
         let _unchanging = registry::CLASS_FILES.read();
         let runtime = Runtime::new(is_eager, !body.jit.distrusts_profile());
         runtime.may_name(body.method().class());
-        self.context.compile(&runtime, &self.options, environment::body(body), osr).map_err(|_| Failure::TooLarge)?;
+        self.optimize(&runtime, body, osr)?;
         let findings = runtime.finish();
         let cells = Cells::reserve(findings.objects.len(), !findings.mortal.is_empty()).ok_or(Failure::NoRoom)?;
         Ok((findings, cells))
     }
 
+    /// Puts the graph's machine code in the cache, unless that is full, and gives it with its frame states.
+    fn generate(
+        &mut self,
+        body: &Body,
+        entry: Entry,
+        binder: &Addresses,
+        stopwatch: Stopwatch,
+    ) -> Option<(Range<usize>, Box<[u8]>)> {
+        let compiled = self.backend.compile(&self.context.graph, entry, binder, &vm().stubs);
+        let (addresses, info) =
+            (cache::place(OPTIMIZED, compiled.code, compiled.relocations)?, Box::<[u8]>::from(compiled.info));
+        let output = Output {
+            inlined_bytes: self.context.inlined_bytes,
+            code_bytes: addresses.len(),
+            frame_state_bytes: info.len(),
+            laps: [&self.context.graph.meter.laps, &self.backend.meter.laps],
+        };
+        stopwatch.stop(OPTIMIZED, body, output);
+        Some((addresses, info))
+    }
+
     /// For an image. Every object there is fixed.
     pub fn compile_ahead(&mut self, body: &'static Body, has_profile: bool) -> Option<Ahead> {
+        let stopwatch = Stopwatch::start();
         let runtime = Runtime::new(false, has_profile).ahead_of_time(body);
-        self.context.compile(&runtime, &self.options, environment::body(body), None).ok()?;
+        self.optimize(&runtime, body, None).ok()?;
         let findings = runtime.finish();
         let binder = Addresses { objects: &findings.objects, cells: &Cells::none() };
-        let compiled = self.backend.compile(&self.context.graph, Entry::Call, &binder, &vm().stubs);
-        let addresses = cache::place(OPTIMIZED, compiled.code, compiled.relocations)?;
+        let (addresses, info) = self.generate(body, Entry::Call, &binder, stopwatch)?;
         body.jit.optimized_size.store(addresses.len() as u32, Relaxed);
-        Some(Ahead { addresses, info: compiled.info.into(), assumptions: findings.assumptions })
+        Some(Ahead { addresses, info, assumptions: findings.assumptions })
     }
 
     /// Touches no object, so that it holds off no pause.
     fn compile(&mut self, thread: &Thread, body: &'static Body, osr: Option<u32>) -> Result<Code, Failure> {
         let (findings, cells, addresses, info) = thread.blocking(|| {
+            let stopwatch = Stopwatch::start();
             let (findings, cells) = self.build(body, osr, options().mode == ExecutionMode::Compiled)?;
             let (entry, binder) = (
                 if osr.is_some() { Entry::Loop } else { Entry::Call },
                 Addresses { objects: &findings.objects, cells: &cells },
             );
-            let compiled = self.backend.compile(&self.context.graph, entry, &binder, &vm().stubs);
-            let addresses = cache::place(OPTIMIZED, compiled.code, compiled.relocations).ok_or(Failure::NoRoom)?;
-            Ok((findings, cells, addresses, Box::from(compiled.info)))
+            let (addresses, info) = self.generate(body, entry, &binder, stopwatch).ok_or(Failure::NoRoom)?;
+            Ok((findings, cells, addresses, info))
         })?;
         if hang_on_loader(thread, &findings).is_err() {
             thread.take_exception();
@@ -172,7 +200,7 @@ pub(super) fn compile(thread: &Thread, body: &'static Body, osr: Option<u32>) {
     if !is_allowed(body) {
         return body.jit.is_refused.store(true, Relaxed);
     }
-    let (start, generation) = (Instant::now(), registry::generation());
+    let generation = registry::generation();
     let idle = IDLE.lock().pop();
     let mut optimizer = idle.unwrap_or_else(Optimizer::new);
     let result = optimizer.compile(thread, body, osr);
@@ -185,7 +213,7 @@ pub(super) fn compile(thread: &Thread, body: &'static Body, osr: Option<u32>) {
         println!("{}\n{}\n{}", body.method(), optimizer.context.graph, disassemble(bytes, code.addresses.start));
     }
     IDLE.lock().push(optimizer);
-    report::spent(OPTIMIZED, body, start);
+
     match result {
         Ok(code) => {
             registry::install(code, generation);

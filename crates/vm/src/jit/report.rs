@@ -2,51 +2,24 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
-use dexel_codegen::optimizing::Backend;
-use dexel_ir::{Reason, pass_names};
-use parking_lot::Mutex;
+use dexel_ir::Reason;
 
-use super::code::{Code, OPTIMIZED};
-use super::{cache, optimizer, options, pprof};
+use super::code::Code;
+use super::{Statistics, cache, options, pprof};
 use crate::Body;
 use crate::statistics::Counter;
 
-const SLOWEST_LISTED: usize = 5;
-
-#[derive(Default)]
-struct Totals {
-    methods: Counter,
-    bytecode_bytes: Counter,
-    code_bytes: Counter,
-    nanos: Counter,
-}
-
-/// For baseline and for optimized code.
-static TOTALS: [Totals; 2] = [const {
-    Totals {
-        methods: Counter::new(),
-        bytecode_bytes: Counter::new(),
-        code_bytes: Counter::new(),
-        nanos: Counter::new(),
-    }
-}; 2];
-pub(super) static DEOPTIMIZATIONS: Counter = Counter::new();
 pub(super) static CACHE_WAS_FULL: Counter = Counter::new();
-static SLOWEST: Mutex<Vec<(Duration, String)>> = Mutex::new(Vec::new());
 static START: OnceLock<Instant> = OnceLock::new();
 
 pub(super) fn start() {
     START.get_or_init(Instant::now);
 }
 
-fn totals(level: u8) -> &'static Totals {
-    &TOTALS[usize::from(level == OPTIMIZED)]
-}
-
-fn name(body: &Body) -> String {
+pub(super) fn name(body: &Body) -> String {
     format!("{}::{}", body.method().class().external_name(), body.method().name)
 }
 
@@ -69,24 +42,8 @@ fn print_line(code: &Code, remark: &str) {
     );
 }
 
-pub(super) fn spent(level: u8, body: &Body, start: Instant) {
-    let time = start.elapsed();
-    totals(level).nanos.add(time.as_nanos() as i64);
-    if options().print_times {
-        totals(level).bytecode_bytes.add(bytecode_size(body) as i64);
-        let mut slowest = SLOWEST.lock();
-        let place = slowest.partition_point(|other| other.0 > time);
-        if place < SLOWEST_LISTED {
-            slowest.insert(place, (time, format!("{} at level {level}", name(body))));
-            slowest.truncate(SLOWEST_LISTED);
-        }
-    }
-}
-
 pub(super) fn installed(code: &Code) {
     static PERF_MAP: OnceLock<Option<File>> = OnceLock::new();
-    totals(code.level).methods.add(1);
-    totals(code.level).code_bytes.add(code.addresses.len() as i64);
     if options().print_compilation {
         print_line(code, "");
     }
@@ -101,6 +58,12 @@ pub(super) fn installed(code: &Code) {
     }
 }
 
+pub(super) fn woken(code: impl FnOnce() -> Arc<Code>) {
+    if options().print_compilation {
+        print_line(&code(), "   from the image");
+    }
+}
+
 /// Words for [`withdrawn`], if it will print them.
 pub(super) fn failure(body: &Body, insn: u32, reason: Reason) -> String {
     let offset = body.code().offsets[insn as usize];
@@ -111,11 +74,6 @@ pub(super) fn withdrawn(code: &Code, why: &str) {
     if options().print_compilation {
         print_line(code, &format!("   made not entrant: {why}"));
     }
-}
-
-/// The time that all compilers have taken.
-pub fn compilation_time() -> Duration {
-    Duration::from_nanos(TOTALS.iter().map(|totals| totals.nanos.get() as u64).sum())
 }
 
 pub fn report_at_exit() {
@@ -134,26 +92,13 @@ pub fn report_at_exit() {
         text.push(format!(" full_count={}", CACHE_WAS_FULL.get()));
     }
     if options().print_times {
-        describe_times(&mut text);
+        text.push(Statistics::so_far().to_string());
+    }
+    if let Some(path) = &options().times_file
+        && let Err(error) = std::fs::write(path, Statistics::so_far().to_json())
+    {
+        eprintln!("dexel: cannot write {}: {error}", path.display());
     }
     // As in `print_line`.
     let _ = text.iter().try_for_each(|line| writeln!(std::io::stdout(), "{line}"));
-}
-
-fn describe_times(text: &mut Vec<String>) {
-    let optimizers = optimizer::IDLE.lock();
-    let inlined: u64 = optimizers.iter().map(|optimizer| optimizer.context.statistics.inlined_bytes).sum();
-    for ((title, inlined), totals) in [("baseline", 0), ("optimizer", inlined as i64)].into_iter().zip(&TOTALS) {
-        let (seconds, bytes) = (totals.nanos.get() as f64 / 1e9, totals.bytecode_bytes.get() + inlined);
-        let (methods, code, rate) = (totals.methods.get(), totals.code_bytes.get(), bytes as f64 / seconds.max(1e-9));
-        text.push(format!("{title}: {seconds:.3} s, {methods} methods, {bytes} bytecode bytes, {rate:.0} bytes/s, {code} bytes of code"));
-    }
-    for (index, stage) in pass_names().chain(Backend::PHASES).enumerate() {
-        let times = optimizers
-            .iter()
-            .filter_map(|each| each.context.statistics.times.iter().chain(&each.backend.times).nth(index));
-        text.push(format!("  {stage:24} {:.3} s", times.sum::<Duration>().as_secs_f64()));
-    }
-    text.push(format!("deoptimized frames: {}", DEOPTIMIZATIONS.get()));
-    text.extend(SLOWEST.lock().iter().map(|(time, what)| format!("slow: {:.1} ms, {what}", time.as_secs_f64() * 1e3)));
 }

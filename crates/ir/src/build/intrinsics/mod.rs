@@ -85,9 +85,21 @@ impl Builder<'_> {
             Kind::MulAdd => return DECLINED,
             Kind::Routine(routine @ Routine::MultiplyToLength) => {
                 let arguments = self.with_room_for_product(arguments)?;
-                self.call_routine(routine, method, Call { arguments: &arguments, ..call })?
+                self.call_routine(routine, &arguments, method, Call { arguments: &arguments, ..call })?
             }
-            Kind::Routine(routine) => self.call_routine(routine, method, call)?,
+            // Neither needs its receiver, nor to know whether the text has lines.
+            Kind::Routine(routine @ (Routine::Base64Encode | Routine::Base64Decode)) => {
+                self.call_routine(routine, &arguments[1..7], method, call)?
+            }
+            Kind::Routine(Routine::ArrayCopy)
+                if self.is_byte_array(arguments[0]) && self.is_byte_array(arguments[2]) =>
+            {
+                self.call_routine(Routine::CopyBytes, arguments, method, call)?
+            }
+            Kind::Routine(Routine::Pow) if self.out.graph.as_const(arguments[1]) == Some(2f64.to_bits() as i64) => {
+                self.out.binary(Binary::Mul, arguments[0], arguments[0])
+            }
+            Kind::Routine(routine) => self.call_routine(routine, arguments, method, call)?,
             Kind::Box => {
                 let Some(boxing) = environment.box_info(info.holder) else { return DECLINED };
                 self.repeatable(Op::Box { class: info.holder, ty: boxing.value.ty }, Type::Ref, arguments)
@@ -120,7 +132,9 @@ impl Builder<'_> {
             Kind::KeepAlive => self.out.emit(Op::KeepAlive, Type::Void, arguments),
             Kind::InvokeBasic => {
                 let Op::Object(handle) = self.out.graph[arguments[0]].op else { return DECLINED };
-                let Some(target) = environment.handle_target(handle) else { return DECLINED };
+                let Some(target) = environment.handle_target(handle).filter(|&target| self.fits(target, call)) else {
+                    return DECLINED;
+                };
                 self.direct(target, call)?
             }
             Kind::LinkTo(kind) => return self.link_to(kind, call),
@@ -133,15 +147,27 @@ impl Builder<'_> {
         }))
     }
 
+    fn is_byte_array(&self, value: NodeId) -> bool {
+        Some(self.out.fact(value).class) == self.out.environment.known_class(crate::KnownClass::Array(Type::Byte))
+    }
+
     fn truth(&mut self, condition: Condition) -> NodeId {
         self.out.emit(Op::Bool(condition.test), Type::Int, &condition.operands())
+    }
+
+    /// Nothing verifies the calls that method handles make.
+    fn fits(&self, method: MethodId, call: Call) -> bool {
+        let mut types = call.arguments.iter().map(|&argument| self.out.graph[argument].ty);
+        self.out.environment.has_signature(method, &mut types, call.result.widened())
     }
 
     fn link_to(&mut self, kind: CallKind, call: Call) -> Attempt {
         let Some((&member, arguments)) = call.arguments.split_last() else { return DECLINED };
         let Op::Object(member) = self.out.graph[member].op else { return DECLINED };
-        let Some(target) = self.out.environment.member_target(member) else { return DECLINED };
         let call = Call { arguments, ..call };
+        let Some(target) = self.out.environment.member_target(member).filter(|&target| self.fits(target, call)) else {
+            return DECLINED;
+        };
         match kind {
             CallKind::Static => {}
             CallKind::Direct => self.check_null(arguments[0])?,
@@ -151,13 +177,13 @@ impl Builder<'_> {
     }
 
     /// Calls the routine, and the method itself if the routine declines.
-    fn call_routine(&mut self, routine: Routine, method: MethodId, call: Call) -> Reached<NodeId> {
+    fn call_routine(&mut self, routine: Routine, inputs: &[NodeId], method: MethodId, call: Call) -> Reached<NodeId> {
         let (op, ty) = (Op::Leaf(routine), call.result.widened());
         if routine.is_pure() {
-            return Some(self.out.emit(op, ty, call.arguments));
+            return Some(self.out.emit(op, ty, inputs));
         }
         self.before_escape(call.arguments);
-        let word = self.out.emit(op, Type::Long, call.arguments);
+        let word = self.out.emit(op, Type::Long, inputs);
         if routine.writes_arrays() {
             // It may decline after writing, which only the call itself is sure not to notice.
             self.checkpoint = None;

@@ -106,7 +106,7 @@ fn part_used(graph: &Graph, node: NodeId, length: Option<u32>) -> Option<(u32, T
 }
 
 pub(crate) fn run(work: &mut Work) {
-    if !work.options.eliminate_allocations || work.graph.irreducible {
+    if !work.options.escape_analysis || !work.options.eliminate_allocations || work.graph.irreducible {
         return;
     }
     // What a round allocates has already been found to escape.
@@ -121,10 +121,20 @@ pub(crate) fn run(work: &mut Work) {
             found = choose::find_candidates(work, original);
         }
         if !found {
+            work.room.escape.candidates.iter().for_each(|_| work.graph.meter.count("object escapes"));
             return;
         }
         frequency::estimate(work);
+        let considered = work.room.escape.candidates.len();
         let has_more_layers = choose::keep_replaceable(work);
+        (work.room.escape.candidates.len()..considered).for_each(|_| work.graph.meter.count("object escapes"));
+        for candidate in &work.room.escape.candidates {
+            work.graph.meter.count(if candidate.made_at.is_empty() {
+                "object replaced"
+            } else {
+                "allocation moved to a rare path"
+            });
+        }
         if work.room.escape.candidates.is_empty() {
             return;
         }

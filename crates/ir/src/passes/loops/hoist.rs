@@ -73,6 +73,7 @@ pub(crate) fn run(work: &mut Work) {
             places[outer.index()].height = places[outer.index()].height.max(height + 1);
         }
         if height > TALLEST_NEST {
+            graph.meter.count("nest too tall");
             continue;
         }
         let poll = body.poll(graph);
@@ -82,6 +83,8 @@ pub(crate) fn run(work: &mut Work) {
         hoist(&mut front, places, work.room.effects[body.header.index()]);
         if let Some(counted) = Counted::find(front.graph, body) {
             ranges::remove_checks(&mut front, counted, places);
+        } else {
+            front.graph.meter.count("loop not counted");
         }
     }
     work.may_simplify = true;
@@ -128,6 +131,9 @@ fn hoist(front: &mut Front, places: &mut [Place], effects: Effects) {
                 return true;
             }
             let moved = is_busy && try_to_move(front, node, effects, is_tested, reason);
+            if moved {
+                front.graph.meter.count("node moved");
+            }
             let is_guard = matches!(front.graph[node].op, Op::Guard { .. });
             is_tested |= !moved && is_guard && tests_unchanging_object(front.graph, body, node);
             !moved

@@ -2,10 +2,12 @@
 //! starts it with a poll.
 
 mod counted;
+mod duplicate;
 pub(super) mod hoist;
 pub(super) mod polls;
 mod ranges;
 pub(super) mod stride;
+pub(super) mod unswitch;
 mod vectorize;
 
 use dexel_bytecode::Type;

@@ -28,6 +28,7 @@ pub(crate) fn run(work: &mut Work) {
             && Counted::find(graph, body).is_some_and(is_short)
         {
             work.graph[body.header].nodes.remove(0);
+            work.graph.meter.count("poll dropped");
             work.has_dead_code = true;
         }
     }

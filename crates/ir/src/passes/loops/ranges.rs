@@ -198,6 +198,7 @@ pub(super) fn remove_checks(front: &mut Front, counted: Counted, places: &[Place
             let count = *last_count.get_or_insert_with(|| front.last_count(counted, Reason::LoopRange));
             let last = front.last_value(linear.phi, counted, count, reason);
             front.require_throughout(&linear, cond, bound, last, reason);
+            front.graph.meter.count("range check moved");
             false
         });
         front.graph[block].nodes = nodes;

@@ -155,7 +155,13 @@ fn for_each_simple_loop(work: &mut Work, mut change: impl FnMut(&mut Simple) -> 
     let mut changed = false;
     for index in 0..work.graph.loops.len() {
         let body = work.graph.loops[index];
-        changed |= Simple::find(work.graph, body).is_some_and(|mut simple| change(&mut simple));
+        let outcome = Simple::find(work.graph, body).map(|mut simple| change(&mut simple));
+        work.graph.meter.count(match outcome {
+            Some(true) => "loop changed",
+            Some(false) => "body unsuitable, or few iterations",
+            None => "loop not simple",
+        });
+        changed |= outcome == Some(true);
     }
     if changed {
         clean::reshape(work);

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use dexel_bytecode::{Insn, Op, Type};
 use dexel_classfile::access as flags;
 
+use crate::image::needs;
 use crate::linking::{access, arrays, lookup, pool, resolve, site};
 use crate::{Body, Class, Field, Loader, Method, Symbol};
 
@@ -77,7 +78,7 @@ pub(super) fn predicted(body: &'static Body, insn: &Insn) -> Option<Link> {
 /// The class that a name means in code of `from`, if that is settled.
 pub(super) fn loaded(from: &'static Class, name: &[u8]) -> Option<&'static Class> {
     let class = from.loader().peek(name).or_else(|| is_of_the_platform(name).then(|| Loader::boot().peek(name))?);
-    class.inspect(|&class| crate::jit::precompiled::note_named(class))
+    class.inspect(|&class| crate::jit::precompiled::note_named(class)).inspect(|class| needs::note_name(from, class))
 }
 
 /// Whether only the JDK can define the classes that a name or descriptor mentions.

@@ -12,12 +12,13 @@ use crate::linking::dynamic::Linker;
 use crate::{Class, Field, Hints, Method, class, vm};
 
 /// The JDK's classes, by the start of their names, whose final fields it never changes by reflection.
-const TRUSTED: [&str; 14] = [
+const TRUSTED: [&str; 15] = [
     "java/lang/invoke/",
     "sun/invoke/",
     "jdk/internal/foreign/",
     "jdk/internal/reflect/MethodHandle",
     "java/util/concurrent/atomic/Atomic",
+    "java/util/Optional",
     "java/lang/Enum",
     "java/lang/Boolean",
     "java/lang/Byte",

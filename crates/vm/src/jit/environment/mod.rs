@@ -12,7 +12,7 @@ mod profile;
 use std::cell::RefCell;
 
 use dexel_bytecode::{Insn, Op, Type};
-use dexel_classfile::access;
+use dexel_classfile::{access, descriptor};
 use dexel_codegen::CpuFeatures;
 use dexel_ir::{self as ir, ClassId, ClassWord, Constant, KnownClass, MethodId, NO_CLASS, ObjectId, Reason, Site};
 
@@ -21,7 +21,7 @@ pub use objects::shared_box;
 pub use profile::Failures;
 
 use super::precompiled;
-use crate::image::{builder, tables};
+use crate::image::{builder, needs, tables};
 use crate::linking::{arrays, dynamic};
 use crate::metadata::class::Traits;
 use crate::{Body, Class, Field, Global, Handle, Hints, Method, class, field, vm};
@@ -35,11 +35,12 @@ pub fn options() -> ir::Options {
     ir::Options {
         verify: jit.verify_ir,
         inline: jit.inline,
-        eliminate_allocations: jit.escape_analysis && jit.eliminate_allocations,
+        escape_analysis: jit.escape_analysis,
+        eliminate_allocations: jit.eliminate_allocations,
         eliminate_locks: jit.eliminate_locks,
         array_data_offset: dexel_abi::object::ARRAY_DATA_OFFSET as u32,
         disabled_passes: jit.disabled_passes.clone(),
-        timed: jit.print_times,
+        measured: jit.keeps_statistics(),
         ..ir::Options::new(ir::Mode::Jit)
     }
 }
@@ -68,6 +69,8 @@ pub struct Runtime {
     prunes: bool,
     /// A class whose initialization has begun, in this thread if it has not ended, whenever the code runs.
     entered: ClassId,
+    /// Whether the code is that of an image's class that waits to be defined, and so may rely on others.
+    is_waiting: bool,
     objects: RefCell<objects::Objects>,
     assumptions: RefCell<Vec<Assumption>>,
     mortal: RefCell<Vec<(&'static Class, Global)>>,
@@ -81,6 +84,7 @@ impl Runtime {
             eager: eager || !prunes,
             prunes,
             entered: NO_CLASS,
+            is_waiting: false,
             objects: RefCell::default(),
             assumptions: RefCell::default(),
             mortal: RefCell::default(),
@@ -92,10 +96,11 @@ impl Runtime {
     pub fn ahead_of_time(self, root: &'static Body) -> Runtime {
         members::clear_memo();
         let method = root.method();
-        self.may_name(method.class());
+        precompiled::note_named(method.class());
         // Whoever calls one of these has checked the class.
         Runtime {
             entered: if method.is_static() || method.is_constructor() { method.class().id() } else { NO_CLASS },
+            is_waiting: method.class().is_waiting(),
             ..self
         }
     }
@@ -121,6 +126,8 @@ impl Runtime {
         let body = Body::from_id(site.body);
         self.eager
             || body.jit.failures.contains(site.insn, Reason::Unlinked)
+// So does a class whose initializer is still running.
+|| !body.method().class().is_initialized() && links::is_resolved(body, site.insn)
             || body.method().hints().intersects(Hints::FORCE_INLINE | Hints::LAMBDA_FORM)
             // An image leaves unlinked the instructions that need a class initialized.
             || (builder::is_building() || tables::mapped().is_some()) && links::is_resolved(body, site.insn)
@@ -129,7 +136,8 @@ impl Runtime {
     /// The instruction's link, or what it would be.
     fn link(&self, site: Site, insn: &Insn) -> Option<links::Link> {
         let body = Body::from_id(site.body);
-        links::stored(body, insn).or_else(|| self.may_link(site).then(|| links::predicted(body, insn))?)
+        let link = links::stored(body, insn).or_else(|| self.may_link(site).then(|| links::predicted(body, insn))?);
+        link.filter(|_| needs::note_link(body, site.insn, insn))
     }
 }
 
@@ -148,7 +156,8 @@ impl ir::Environment for Runtime {
         let body = Body::from_id(site.body);
         // A test of null links nothing, so these may well have run.
         let is_test = matches!(insn.op, Op::CheckCast | Op::InstanceOf);
-        self.link(site, insn).or_else(|| is_test.then(|| links::predicted(body, insn))?).map(|link| link.target)
+        let guess = || links::predicted(body, insn).filter(|_| needs::note_link(body, site.insn, insn));
+        self.link(site, insn).or_else(|| is_test.then(guess)?).map(|link| link.target)
     }
 
     fn callee(&self, site: Site, insn: &Insn) -> Option<ir::Callee> {
@@ -171,7 +180,8 @@ impl ir::Environment for Runtime {
     }
 
     fn catch_class(&self, body: ir::BodyId, index: u32) -> Option<ClassId> {
-        links::class(Body::from_id(body).method().class(), index).map(Class::id)
+        let from = Body::from_id(body).method().class();
+        links::class(from, index).filter(|_| needs::note_constant(from, index)).map(Class::id)
     }
 
     fn method(&self, method: MethodId) -> ir::MethodInfo {
@@ -292,6 +302,13 @@ impl ir::Environment for Runtime {
 
     fn is_plumbing(&self, method: MethodId) -> bool {
         Method::from_id(method).is_plumbing()
+    }
+
+    fn has_signature(&self, method: MethodId, arguments: &mut dyn Iterator<Item = Type>, result: Type) -> bool {
+        let (method, type_of) = (Method::from_id(method), |text: &[u8]| Type::of_descriptor(text[0]).widened());
+        let (receiver, text) = ((!method.is_static()).then_some(Type::Ref), method.descriptor.bytes());
+        receiver.into_iter().chain(descriptor::parameters(text).map(type_of)).eq(arguments)
+            && [Type::Void, type_of(descriptor::return_type(text))].contains(&result)
     }
 
     fn handle_target(&self, handle: ObjectId) -> Option<MethodId> {

@@ -93,6 +93,9 @@ pub fn shared_box(thread: &Thread, class: &Class, word: u64) -> Option<Handle> {
 impl Runtime {
     /// Whether the class's loader is alive. If so, it stays alive until the code is installed.
     pub fn may_name(&self, class: &'static Class) -> bool {
+        if class.is_waiting() && !self.is_waiting {
+            return false;
+        }
         crate::jit::precompiled::note_named(class);
         let mut mortal = self.mortal.borrow_mut();
         class.header.shape.keeps_alive.is_null()

@@ -1,7 +1,7 @@
 //! What has been seen of a body: the counts in its sites, and where its compiled code has given up.
 
 use std::mem::offset_of;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering};
 
 use dexel_abi::metadata::{LinkSite, TypeSite};
 use dexel_bytecode::Op;
@@ -10,15 +10,27 @@ use parking_lot::Mutex;
 
 use crate::Body;
 
+const MOST_FORGIVEN: u8 = 2;
+
 /// The speculations that have failed in one body, by instruction.
 #[derive(Default)]
 pub struct Failures {
     has_any: AtomicBool,
     /// Sorted.
     list: Mutex<Vec<(u32, u8)>>,
+    /// How many failures in front of loops have not been held against them.
+    forgiven: AtomicU8,
 }
 
 impl Failures {
+    /// A check in front of a loop mostly fails because it would have failed inside too, as when a new class turns up.
+    /// The profile learns of that, so the first few such failures do not stop checks from being moved.
+    pub fn forgive(&self, reason: Reason) -> bool {
+        let count = |count| (count < MOST_FORGIVEN).then_some(count + 1);
+        matches!(reason, Reason::LoopCheck | Reason::LoopGuess)
+            && self.forgiven.fetch_update(Ordering::Relaxed, Ordering::Relaxed, count).is_ok()
+    }
+
     /// Answers whether this is the first such failure.
     pub fn record(&self, insn: u32, reason: Reason) -> bool {
         let mut list = self.list.lock();

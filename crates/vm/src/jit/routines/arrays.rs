@@ -2,7 +2,8 @@
 
 use dexel_abi::Ref;
 use dexel_abi::memory::HEAP_BASE;
-use dexel_abi::object::ShapeKind;
+use dexel_abi::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, ShapeKind};
+use dexel_ir::Routine;
 
 use super::{answer, bytes, source, target};
 use crate::{Handle, Thread, vm};
@@ -25,6 +26,62 @@ unsafe fn move_ends<T>(from: usize, to: usize, size: usize) {
     }
 }
 
+/// Reads single bytes. A short source has often just been written piece by piece, and a load that spans two stores
+/// waits for both to retire.
+///
+/// # Safety
+/// The two bytes must be readable.
+#[inline(always)]
+unsafe fn gather_pair(from: usize) -> u32 {
+    // SAFETY: that is the caller's promise.
+    unsafe {
+        u32::from((from as *const u8).read_volatile()) | u32::from(((from + 1) as *const u8).read_volatile()) << 8
+    }
+}
+
+/// # Safety
+/// As for [`std::ptr::copy`].
+#[inline(always)]
+unsafe fn move_bytes(from: usize, to: usize, size: usize) {
+    // SAFETY: each size is within its function's range.
+    unsafe {
+        match size {
+            33.. => std::ptr::copy(from as *const u8, to as *mut u8, size),
+            16.. => move_ends::<u128>(from, to, size),
+            9.. => move_ends::<u64>(from, to, size),
+            5.. => {
+                let (first, last) = (
+                    gather_pair(from) | gather_pair(from + 2) << 16,
+                    gather_pair(from + size - 4) | gather_pair(from + size - 2) << 16,
+                );
+                (to as *mut u32).write_unaligned(first);
+                ((to + size - 4) as *mut u32).write_unaligned(last);
+            }
+            2.. => {
+                let (first, last) = (gather_pair(from), gather_pair(from + size - 2));
+                (to as *mut u16).write_unaligned(first as u16);
+                ((to + size - 2) as *mut u16).write_unaligned(last as u16);
+            }
+            1 => move_ends::<u8>(from, to, 1),
+            0 => {}
+        }
+    }
+}
+
+/// Each array is a `byte[]` or null.
+pub(super) extern "C" fn copy_bytes(from: Ref, from_start: u32, to: Ref, to_start: u32, count: u32) -> u64 {
+    let first = |array: Ref, start: u32| {
+        let length = (array.address() + ARRAY_LENGTH_OFFSET) as *const u32;
+        // SAFETY: it is an array.
+        let fits = !array.is_null() && u64::from(start) + u64::from(count) <= unsafe { *length }.into();
+        fits.then_some(array.address() + ARRAY_DATA_OFFSET + start as usize)
+    };
+    let (Some(from), Some(to)) = (first(from, from_start), first(to, to_start)) else { return Routine::DECLINED };
+    // SAFETY: both ranges are inside their arrays.
+    unsafe { move_bytes(from, to, count as usize) };
+    0
+}
+
 /// Most copies are short and between arrays of one class; they take no further call.
 pub(super) extern "C" fn copy(from: Ref, from_start: i32, to: Ref, to_start: i32, count: i32) -> u64 {
     let (source, target) = (Handle::of_slot(&from), Handle::of_slot(&to));
@@ -37,17 +94,7 @@ pub(super) extern "C" fn copy(from: Ref, from_start: i32, to: Ref, to_start: i32
             let shift = shape.element_shift;
             let (from, to) = (source.data_address() + (first << shift), target.data_address() + (place << shift));
             // SAFETY: both ranges are inside their arrays.
-            unsafe {
-                match length << shift {
-                    size @ 33.. => std::ptr::copy(from as *const u8, to as *mut u8, size),
-                    size @ 16.. => move_ends::<u128>(from, to, size),
-                    size @ 8.. => move_ends::<u64>(from, to, size),
-                    size @ 4.. => move_ends::<u32>(from, to, size),
-                    size @ 2.. => move_ends::<u16>(from, to, size),
-                    1 => move_ends::<u8>(from, to, 1),
-                    0 => {}
-                }
-            }
+            unsafe { move_bytes(from, to, length << shift) };
             return 0;
         }
     }

@@ -3,6 +3,7 @@
 //! They run between safepoints, so a bare reference stays valid throughout.
 
 mod arrays;
+mod base64;
 mod crypto;
 mod integers;
 pub mod math;
@@ -27,6 +28,7 @@ pub fn routine_address(routine: Routine) -> usize {
         Routine::IsPrimitive => is_primitive as _,
         Routine::IdentityHash => identity_hash as _,
         Routine::ArrayCopy => arrays::copy as _,
+        Routine::CopyBytes => arrays::copy_bytes as _,
         Routine::ArraysEqual => arrays::equal as _,
         Routine::Mismatch => arrays::mismatch as _,
         Routine::HashArray => arrays::hash as _,
@@ -49,6 +51,8 @@ pub fn routine_address(routine: Routine) -> usize {
         Routine::MontgomerySquare => integers::montgomery_square as _,
         Routine::SortInts => arrays::sort::<i32> as _,
         Routine::SortLongs => arrays::sort::<i64> as _,
+        Routine::Base64Encode => base64::encode as _,
+        Routine::Base64Decode => base64::decode as _,
         Routine::Crc32 => crypto::crc32 as _,
         Routine::Adler32 => crypto::adler32 as _,
         Routine::Sha1 => crypto::sha1 as _,

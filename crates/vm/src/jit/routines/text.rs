@@ -35,7 +35,11 @@ pub(super) extern "C" fn index_of(text: Ref, length: i32, wanted: Ref, wanted_le
 pub(super) extern "C" fn index_of_byte(text: Ref, wanted: i32, start: i32, end: i32) -> u64 {
     answer(|| {
         let text = if start < end { source(text, start, end.checked_sub(start)?)? } else { &[] };
-        Some(position(memchr::memchr(wanted as u8, text), start))
+        // Most searches end soon, and this searcher is inlined.
+        let (near, far) = text.split_at(text.len().min(4 * CHUNK));
+        let found = memchr::arch::x86_64::sse2::memchr::One::new(wanted as u8)?.find(near);
+        let later = || (!far.is_empty()).then(|| memchr::memchr(wanted as u8, far))?.map(|index| index + near.len());
+        Some(position(found.or_else(later), start))
     })
 }
 
