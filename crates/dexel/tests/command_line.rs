@@ -159,6 +159,12 @@ fn finalization_can_be_switched_off() {
 }
 
 #[test]
+fn the_management_agent_reads_its_properties() {
+    let project = Project::new();
+    fails(&mut project.run("-Dcom.sun.management.config.file=absent -cp classes app.Echo"), "Config file not found");
+}
+
+#[test]
 fn the_version_names_the_mode() {
     let project = Project::new();
     assert!(output_of(&mut project.run("-Xint --version")).contains("interpreted mode"));

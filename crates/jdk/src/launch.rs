@@ -38,6 +38,7 @@ fn platform_string(thread: &Thread, text: &OsStr) -> Java<Handle> {
 
 fn run(thread: &Thread, launch: &Launch) -> Java<i32> {
     crate::agents::start_from_command_line(thread);
+    crate::management::agent::start_if_configured(thread)?;
     for request in &launch.requests {
         answer(thread, request)?;
     }

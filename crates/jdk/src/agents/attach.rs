@@ -1,4 +1,4 @@
-//! The attach protocol, by which a tool of the same user loads an agent or asks for a thread dump.
+//! The attach protocol, by which a tool of the same user loads an agent or runs a diagnostic command.
 //!
 //! The tool leaves a marker file and sends SIGQUIT. Only then does the VM listen, on a socket that is the user's alone.
 
@@ -11,12 +11,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{fs, process};
 
-use dexel_heap::Cause;
-use dexel_vm::{Java, KnownMethod, Thread, method, vm};
+use dexel_vm::{Error, Handle, Java, KnownMethod, Thread, Value, method, vm};
 
 use super::load::{self, Entry};
 use crate::jni::boundary::Env;
 use crate::jni::spawn_daemon;
+use crate::management::commands::{self, Caller};
 use crate::management::thread_dump;
 
 const LONGEST_REQUEST: u64 = 8 << 10;
@@ -90,22 +90,26 @@ fn serve(thread: &Thread, mut stream: UnixStream) -> io::Result<()> {
     stream.set_read_timeout(Some(PATIENCE))?;
     let words = BufReader::new((&stream).take(LONGEST_REQUEST)).split(0).take(5).collect::<io::Result<Vec<_>>>()?;
     let words: Vec<_> = words.iter().map(|word| String::from_utf8_lossy(word)).collect();
-    let mut reply = None;
+    let mut reply = b"-1\n".to_vec();
     Env::of(thread).run(|thread| {
-        reply = answer(thread, &words.iter().map(AsRef::as_ref).collect::<Vec<&str>>()).ok().flatten();
-        load::print_exception(thread);
+        match answer(thread, &words.iter().map(AsRef::as_ref).collect::<Vec<&str>>()) {
+            Ok(output) => reply = [b"0\n", &output[..]].concat(),
+            Err(_) => {
+                let describe = method!("java/lang/Object", "toString", "()Ljava/lang/String;");
+                let text = thread.take_exception().and_then(|it| describe.call_virtual(thread, &[it.into()]).ok());
+                reply.extend(text.map_or(Handle::NULL, Value::object).to_text().bytes().chain([b'\n']));
+                thread.take_exception();
+            }
+        }
         Ok(())
     });
-    match reply {
-        Some(output) => stream.write_all(&[b"0\n", &output[..]].concat()),
-        None => writeln!(stream, "-1\nOperation {} not recognized!", words.get(1).map_or("", AsRef::as_ref)),
-    }
+    stream.write_all(&reply)
 }
 
-fn answer(thread: &Thread, request: &[&str]) -> Java<Option<Vec<u8>>> {
+fn answer(thread: &Thread, request: &[&str]) -> Java<Vec<u8>> {
     const SUPPORT: &str = "jdk/internal/vm/VMSupport";
     let serialized = |method: &KnownMethod| Ok(method.call(thread, &[])?.object().to_vec());
-    Ok(Some(match *request {
+    Ok(match *request {
         ["1", "load", "instrument", _, option] => {
             let status = if load_agent(thread, option).is_ok() { 0 } else { AGENT_FAILED };
             format!("return code: {status}\n").into()
@@ -113,25 +117,14 @@ fn answer(thread: &Thread, request: &[&str]) -> Java<Option<Vec<u8>>> {
         ["1", "properties", ..] => serialized(method!(SUPPORT, "serializePropertiesToByteArray", "()[B"))?,
         ["1", "agentProperties", ..] => serialized(method!(SUPPORT, "serializeAgentPropertiesToByteArray", "()[B"))?,
         ["1", "threaddump", ..] => thread_dump(thread).into(),
-        ["1", "jcmd", command, ..] if command.starts_with("Thread.print") => thread_dump(thread).into(),
-        ["1", "jcmd", command, ..] if command.trim() == "GC.run" => {
-            vm().heap.collect(Cause::Requested);
-            Vec::new()
+        ["1", "jcmd", line, ..] => commands::run(thread, Caller::Tool, line)?.into(),
+        ["1", "dumpheap", path, ..] => commands::dump_heap(path).into(),
+        ["1", "inspectheap", ..] => commands::histogram().into(),
+        _ => {
+            let operation = request.get(1).unwrap_or(&"");
+            return thread.throw(Error::UnsupportedOperation, format!("Operation {operation} not recognized!"));
         }
-        ["1", "dumpheap", path, ..] => dump_heap(path),
-        ["1", "jcmd", command, ..] if command.starts_with("GC.heap_dump ") => {
-            let path = command.split_whitespace().skip(1).find(|word| !word.starts_with('-'));
-            dump_heap(path.unwrap_or_default().trim_matches('"'))
-        }
-        _ => return Ok(None),
-    }))
-}
-
-fn dump_heap(path: &str) -> Vec<u8> {
-    match dexel_vm::heap_dump::write(path.as_ref()) {
-        Ok(()) => "Heap dump file created\n".into(),
-        Err(error) => format!("Unable to create {path}: {error}\n").into(),
-    }
+    })
 }
 
 fn load_agent(thread: &Thread, option: &str) -> Java<()> {

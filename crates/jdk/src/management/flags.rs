@@ -76,6 +76,15 @@ fn all() -> Vec<(&'static str, Setting)> {
     ]
 }
 
+pub(super) fn as_command_line() -> String {
+    let flag = |(name, setting)| match setting {
+        Setting::Switch(is_on) => format!("-XX:{}{name}", if is_on { '+' } else { '-' }),
+        Setting::Number(number) => format!("-XX:{name}={number}"),
+        Setting::Text(text) => format!("-XX:{name}={text}"),
+    };
+    all().into_iter().map(flag).collect::<Vec<_>>().join(" ")
+}
+
 /// Fills `out` with the flags that are named, or with all if `names` is null, and gives their count.
 fn fill(thread: &Thread, names: Handle, out: Handle) -> Java<i32> {
     let wanted: Vec<String> = names.elements(thread).map(Handle::to_text).collect();

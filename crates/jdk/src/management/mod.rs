@@ -1,6 +1,8 @@
 //! The natives behind the platform's management beans, and the thread dump.
 
+pub(crate) mod agent;
 mod collections;
+pub(crate) mod commands;
 mod dump;
 mod flags;
 mod memory;

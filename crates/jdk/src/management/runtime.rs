@@ -14,8 +14,9 @@ const MANAGEMENT: &str = "sun/management/VMManagementImpl";
 const INTERFACE_VERSION: i32 = 0x2004_0000;
 
 /// The fields that switch on the optional features which the VM has.
-const FEATURES: [&str; 8] = [
+const FEATURES: [&str; 9] = [
     "gcNotificationSupport",
+    "remoteDiagnosticCommandsSupport",
     "compTimeMonitoringSupport",
     "threadContentionMonitoringSupport",
     "currentThreadCpuTimeSupport",

@@ -59,6 +59,7 @@ const TABLES: &[Table] = &[
     crate::dalvik::LOADER_NATIVES,
     crate::dalvik::RUNTIME_NATIVES,
     crate::foreign::NATIVES,
+    crate::management::commands::NATIVES,
     crate::management::FLAG_NATIVES,
     crate::management::MEMORY_NATIVES,
     crate::management::RUNTIME_NATIVES,
