@@ -390,6 +390,9 @@ impl Place {
 }
 
 fn check_overrides(thread: &Thread, class: &'static Class, vtable: &Vtable) -> Java<()> {
+    if class.depth == 0 {
+        return Ok(());
+    }
     let parent = class.superclass().map_or_else(|| class!("java/lang/Object").get(thread), Ok)?;
     for method in class.methods().iter().filter(|method| method.is_virtual()) {
         if let Some(last) = vtable::overridden_final(method, parent, class.package()) {
