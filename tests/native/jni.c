@@ -2,6 +2,7 @@
 
 #include <jni.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -166,7 +167,12 @@ static void *visit(void *lock) {
     JNIEnv *env;
     if ((*machine)->GetEnv(machine, (void **)&env, JNI_VERSION_1_8) != JNI_EDETACHED) return NULL;
     JavaVMAttachArgs arguments = {JNI_VERSION_1_8, "visitor", NULL};
+    sigset_t blocked;
+    sigfillset(&blocked);
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
     (*machine)->AttachCurrentThreadAsDaemon(machine, (void **)&env, &arguments);
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    if (sigismember(&blocked, SIGSEGV)) JNI(FatalError, "a null check would end the process");
     JNI(MonitorEnter, lock);
     jclass found = JNI(FindClass, "Jni");
     JNI(CallStaticVoidMethod, found, JNI(GetStaticMethodID, found, "visited", "(Ljava/lang/Object;)V"), lock);

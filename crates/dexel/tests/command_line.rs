@@ -165,6 +165,40 @@ fn the_management_agent_reads_its_properties() {
 }
 
 #[test]
+fn the_limit_on_open_files_is_raised() {
+    let project = Project::new();
+    project.write("Limit.java", "class Limit { public static void main(String[] a) throws Exception { new ProcessBuilder(\"sh\", \"-c\", \"ulimit -n\").inheritIO().start().waitFor(); } }");
+    for (flag, expected) in [("-Dk", "200\n"), ("-XX:-MaxFDLimit", "100\n")] {
+        let dexel = support::dexel_run();
+        let mut shell = support::isolated("sh");
+        shell.current_dir(&project.0).args(["-c", "ulimit -Sn 100 && ulimit -Hn 200 && exec \"$@\"", "sh"]);
+        prints(shell.arg(dexel.get_program()).args(dexel.get_args()).args([flag, "Limit.java"]), expected);
+    }
+}
+
+#[test]
+fn scripts_can_read_the_final_flags() {
+    let flags =
+        output_of(&mut Project::new().run("-XX:+PrintFlagsFinal -XX:MaxRAMPercentage=50 -XX:MaxRAM=128m -version"));
+    assert!(flags.lines().any(|line| line.split_whitespace().skip(1).take(3).eq(["MaxHeapSize", "=", "67108864"])));
+}
+
+#[test]
+fn the_root_class_can_be_patched() {
+    let project = Project::new();
+    let copy = "Files.write(Path.of(\"base/java/lang/Object.class\"), Object.class.getResourceAsStream(\"Object.class\").readAllBytes());";
+    project.write("base/java/lang/Object.class", "");
+    project.write(
+        "Copy.java",
+        format!(
+            "import java.nio.file.*; class Copy {{ public static void main(String[] a) throws Exception {{ {copy} }} }}"
+        ),
+    );
+    prints(&mut project.run("Copy.java"), "");
+    prints(&mut project.run("--patch-module java.base=base -cp classes app.Echo"), "[]\n");
+}
+
+#[test]
 fn the_version_names_the_mode() {
     let project = Project::new();
     assert!(output_of(&mut project.run("-Xint --version")).contains("interpreted mode"));

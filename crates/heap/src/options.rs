@@ -54,6 +54,10 @@ pub struct HeapOptions {
     pub initial_size: Option<usize>,
     /// A quarter of the machine's or container's memory if `None`.
     pub maximum_size: Option<usize>,
+    /// The share of memory that is the maximum size if none is given.
+    pub maximum_share: f64,
+    /// Stands in for the size of the machine's memory.
+    pub memory_size: Option<usize>,
     /// A lower maximum that holds until [`crate::Heap::clear_growth_limit`].
     pub growth_limit: Option<usize>,
     /// Fixes the young space's size, which otherwise follows the pause goal.
@@ -91,6 +95,8 @@ impl Default for HeapOptions {
             background_plan: PlanKind::MarkCompact,
             initial_size: None,
             maximum_size: None,
+            maximum_share: 0.25,
+            memory_size: None,
             growth_limit: None,
             young_size: None,
             min_free: 16 * MIB,
@@ -118,9 +124,10 @@ const FLAGS: &[Flag<HeapOptions>] = &[
     flag("-XX:InitialHeapSize=", "SIZE", "same as -Xms", |o, v| assign(&mut o.initial_size, size(v).map(Some))),
     flag("-XX:MaxHeapSize=", "SIZE", "same as -Xmx", |o, v| assign(&mut o.maximum_size, maximum(v).map(Some))),
     flag("-XX:MaxRAMPercentage=", "PERCENT", "maximum heap size as a share of memory", |o, v| {
-        let share = within(v, 0.0, 100.0)? / 100.0;
-        o.maximum_size.get_or_insert(((memory_limit() as f64 * share) as usize).min(HEAP_SPAN));
-        Ok(())
+        assign(&mut o.maximum_share, within(v, 0.0, 100.0).map(|percent| percent / 100.0))
+    }),
+    flag("-XX:MaxRAM=", "SIZE", "the memory to take that share of", |o, v| {
+        assign(&mut o.memory_size, size(v).map(Some))
     }),
     flag("-Xgc:", "PLAN", "generational (the default), MS, CMS, SS or MC", |o, v| {
         assign(&mut o.plan, PlanKind::parse(v))
@@ -180,7 +187,8 @@ impl HeapOptions {
     /// The maximum size in bytes, or why the sizes contradict each other.
     pub(crate) fn resolve_maximum(&self) -> Result<usize, String> {
         let initial = self.initial_size.unwrap_or(0);
-        let maximum = self.maximum_size.unwrap_or_else(|| (memory_limit() / 4).max(initial).min(HEAP_SPAN));
+        let share = || (self.memory_size.unwrap_or_else(memory_limit) as f64 * self.maximum_share) as usize;
+        let maximum = self.maximum_size.unwrap_or_else(|| share().max(initial).min(HEAP_SPAN));
         if initial > maximum {
             return Err("Initial heap size set to a larger value than the maximum heap size".into());
         }

@@ -30,6 +30,9 @@ pub fn build_image(options: VmOptions, request: &image::Request) -> Result<image
 /// Creates the VM and initializes the library. The calling thread becomes `main`.
 pub(crate) fn start(options: VmOptions) -> &'static Thread {
     crate::management::note_start();
+    if options.raises_file_limit {
+        os::raise_file_limit();
+    }
     let thread = Vm::create(options, hooks()).unwrap_or_else(|problem| os::fatal(&problem));
     signals::install();
     thread.blocking(jni::load_boot_libraries).unwrap_or_else(|problem| os::fatal(&problem));

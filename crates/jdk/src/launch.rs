@@ -37,6 +37,9 @@ fn platform_string(thread: &Thread, text: &OsStr) -> Java<Handle> {
 }
 
 fn run(thread: &Thread, launch: &Launch) -> Java<i32> {
+    if vm().options.print_flags {
+        crate::management::print_flags();
+    }
     crate::agents::start_from_command_line(thread);
     crate::management::agent::start_if_configured(thread)?;
     for request in &launch.requests {

@@ -40,6 +40,10 @@ pub struct VmOptions {
     pub on_out_of_memory: String,
     pub on_crash: String,
     pub runs_finalizers: bool,
+    pub raises_file_limit: bool,
+    pub disable_attach: bool,
+    pub allows_attached_agents: bool,
+    pub print_flags: bool,
     /// A file, a folder, or empty for the working folder. `%p` stands for the process id.
     pub heap_dump_path: String,
     /// Each is `JAR` or `JAR=OPTIONS`.
@@ -147,6 +151,18 @@ impl VmOptions {
             o.on_crash.extend([v, ";"]);
             Ok(())
         }),
+        flag("-XX:+MaxFDLimit", "", "raise the limit on open files", |o, v| switch(&mut o.raises_file_limit, v)),
+        flag("-XX:+DisableAttachMechanism", "", "let no tool attach", |o, v| switch(&mut o.disable_attach, v)),
+        flag("-XX:+EnableDynamicAgentLoading", "", "let attached tools load agents", |o, v| {
+            switch(&mut o.allows_attached_agents, v)
+        }),
+        flag("-XX:+PrintFlagsFinal", "", "print the flags that mean the same as on HotSpot", |o, v| {
+            switch(&mut o.print_flags, v)
+        }),
+        flag("-XX:AutoBoxCacheMax=", "N", "the largest Integer that is cached", |o, v| {
+            o.set_property("java.lang.Integer.IntegerCache.high", dexel_flags::number::<i32>(v)?.to_string());
+            Ok(())
+        }),
         flag("--finalization=", "enabled|disabled", "whether finalize methods run", |o, v| {
             let is_enabled = ["disabled", "enabled"].iter().position(|word| *word == v).map(|index| index == 1);
             assign(&mut o.runs_finalizers, is_enabled.ok_or_else(|| "use enabled or disabled".into()))
@@ -176,6 +192,10 @@ impl VmOptions {
             on_out_of_memory: String::new(),
             on_crash: String::new(),
             runs_finalizers: true,
+            raises_file_limit: true,
+            disable_attach: false,
+            allows_attached_agents: true,
+            print_flags: false,
             heap_dump_path: String::new(),
             java_agents: Vec::new(),
             vm_arguments: Vec::new(),

@@ -40,8 +40,7 @@ pub(crate) fn answer_marker() -> bool {
     let marker = format!(".attach_pid{}", process::id());
     let is_marked =
         |folder| fs::symlink_metadata(Path::new(folder).join(&marker)).is_ok_and(|file| is_trusted(file.uid()));
-    let is_disabled = vm().options.vm_arguments.iter().any(|argument| argument == "-XX:+DisableAttachMechanism");
-    if is_disabled || ![".", "/tmp"].into_iter().any(is_marked) {
+    if vm().options.disable_attach || ![".", "/tmp"].into_iter().any(is_marked) {
         return false;
     }
     if !(IS_LISTENING.load(Ordering::SeqCst) && socket_path().exists())
@@ -110,6 +109,9 @@ fn answer(thread: &Thread, request: &[&str]) -> Java<Vec<u8>> {
     const SUPPORT: &str = "jdk/internal/vm/VMSupport";
     let serialized = |method: &KnownMethod| Ok(method.call(thread, &[])?.object().to_vec());
     Ok(match *request {
+        ["1", "load", ..] if !vm().options.allows_attached_agents => {
+            return thread.throw(Error::UnsupportedOperation, "Dynamic agent loading is not enabled");
+        }
         ["1", "load", "instrument", _, option] => {
             let status = if load_agent(thread, option).is_ok() { 0 } else { AGENT_FAILED };
             format!("return code: {status}\n").into()

@@ -85,6 +85,24 @@ pub(super) fn as_command_line() -> String {
     all().into_iter().map(flag).collect::<Vec<_>>().join(" ")
 }
 
+/// In HotSpot's layout, from which launch scripts read the size of the heap.
+pub(crate) fn print_flags() {
+    println!("[Global flags]");
+    for (name, setting) in all() {
+        let (ty, value) = match setting {
+            Setting::Switch(is_on) => ("bool", is_on.to_string()),
+            Setting::Number(number) => ("intx", number.to_string()),
+            Setting::Text(text) => ("ccstr", text),
+        };
+        let origin = if is_given(name) { "command line" } else { "default" };
+        println!("{ty:>9} {name:<40} = {value:<41} {{product}} {{{origin}}}");
+    }
+}
+
+fn is_given(name: &str) -> bool {
+    vm().options.vm_arguments.iter().any(|argument| argument.starts_with("-XX:") && argument.contains(name))
+}
+
 /// Fills `out` with the flags that are named, or with all if `names` is null, and gives their count.
 fn fill(thread: &Thread, names: Handle, out: Handle) -> Java<i32> {
     let wanted: Vec<String> = names.elements(thread).map(Handle::to_text).collect();
@@ -104,14 +122,12 @@ fn new_flag(thread: &Thread, name: &str, setting: &Setting) -> Java<Handle> {
         Setting::Text(ref text) => thread.new_string(text),
     }?;
     let origins = class!(ORIGIN).initialized(thread)?.mirror();
-    let is_given =
-        vm().options.vm_arguments.iter().any(|argument| argument.starts_with("-XX:") && argument.contains(name));
     let was_set = WRITABLE.iter().find(|row| row.0 == name).map(|row| row.1.load(Relaxed));
     let origin = origins.get_ref(
         thread,
         match was_set {
             Some(true) => field!(ORIGIN, "MANAGEMENT"),
-            _ if is_given => field!(ORIGIN, "VM_CREATION"),
+            _ if is_given(name) => field!(ORIGIN, "VM_CREATION"),
             _ => field!(ORIGIN, "DEFAULT"),
         },
     );

@@ -11,7 +11,7 @@ mod snapshot;
 mod threads;
 
 pub(crate) use dump::{describe_frame, thread_dump};
-pub(crate) use flags::NATIVES as FLAG_NATIVES;
+pub(crate) use flags::{NATIVES as FLAG_NATIVES, print_flags};
 pub(crate) use memory::NATIVES as MEMORY_NATIVES;
 pub(crate) use runtime::{NATIVES as RUNTIME_NATIVES, note_start};
 pub(crate) use threads::NATIVES as THREAD_NATIVES;

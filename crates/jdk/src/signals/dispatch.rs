@@ -44,6 +44,7 @@ pub(super) fn install() {
     if !vm().options.reduce_signal_usage {
         set_action(SIGQUIT, noting(), 0);
         set_action(SIGUSR1, noting(), 0);
+        os::unblock_signals(&[libc::SIGHUP, libc::SIGINT, libc::SIGTERM, SIGQUIT]);
         spawn_os_thread(0, serve);
     }
 }

@@ -149,6 +149,8 @@ impl Thread {
     /// Binds a reserved record to the calling OS thread, which is then running: it holds off safepoints until it
     /// polls, blocks or detaches.
     pub fn attach(&'static self) {
+        // Libraries often block every signal in their threads, where a null check would then end the process.
+        os::unblock_signals(&[libc::SIGSEGV, libc::SIGBUS]);
         self.bind_os_thread(|| self.enlist());
     }
 
