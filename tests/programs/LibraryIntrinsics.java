@@ -76,5 +76,10 @@ public class LibraryIntrinsics {
             sum = Show.mix(sum, Arrays.hashCode(text));
         }
         Show.line("Base64", sum);
+        for (int i = 0; i < 20_000; i++) {
+            String text = new String(data, i % 199, i % 201, java.nio.charset.StandardCharsets.ISO_8859_1);
+            sum = Show.mix(sum + text.indexOf(data[i % 397] & 255, i % 23), text.indexOf(0) + text.compareTo(text.substring(0, i % 201 / 2) + "\0"));
+        }
+        Show.line("narrow strings", sum);
     }
 }

@@ -173,6 +173,11 @@ pub trait Environment {
         None
     }
 
+    /// For as long as this stays the same, a body's id names the same code in every compilation.
+    fn body_epoch(&self) -> Option<u32> {
+        None
+    }
+
     /// The declared class of an argument, by its number, or of the result for `None`.
     fn declared_class(&self, method: MethodId, argument: Option<u32>) -> ClassId {
         NO_CLASS

@@ -32,6 +32,14 @@ impl Builder<'_> {
     }
 
     pub(super) fn deoptimize<T>(&mut self, reason: Reason) -> Reached<T> {
+        // Whatever the profile says of the way here, this code is used only for as long as it is not taken.
+        let (graph, block) = (&mut *self.out.graph, self.out.block);
+        if let [from] = graph[block].predecessors[..]
+            && let [a, b] = graph[from].successors[..]
+            && matches!(graph[graph.terminator(from)].op, Op::If(_))
+        {
+            [a, b].into_iter().for_each(|arm| graph[arm].probability = if arm == block { 0.0 } else { 1.0 });
+        }
         let state = self.checkpoint();
         self.exit(Op::Deoptimize(reason), &[], state)
     }

@@ -18,7 +18,8 @@ const COMPILED_LARGE: u32 = 1800;
 /// Calls for each entry of the root: below the first a site is cold, and from the second it is hot.
 const COLD: f32 = 0.01;
 const HOT: f32 = 0.2;
-/// With no profile, a call outside loops is inlined only from this frequency, and up to so many nodes.
+/// With no profile, the frequencies from which trivial and small callees are inlined; outside loops, up to so many nodes.
+const UNLIKELY: f32 = 0.1;
 const LIKELY: f32 = 0.4;
 const UNPROFILED_BUDGET: usize = 200;
 /// A hot site has also run this often.
@@ -57,8 +58,11 @@ impl<'a> Builder<'a> {
         let callers = self.frames.iter().filter(|frame| !frame.is_forced);
         if callers.clone().filter(|frame| frame.body.method == method).count() > 1 {
             return Some("recursive");
-        } else if call.profile.is_none() && frequency < COLD && info.size > TINY {
-            return Some("cold");
+        } else if call.profile.is_none()
+            && info.size > TINY
+            && (frequency < UNLIKELY || frequency <= 1.0 && nodes > UNPROFILED_BUDGET)
+        {
+            return Some("no profile, and unlikely or over budget");
         } else if info.size <= TRIVIAL {
             return None;
         }
@@ -71,12 +75,8 @@ impl<'a> Builder<'a> {
             None
         } else if frequency < COLD {
             Some("cold")
-        } else if call.profile.is_none()
-            && frequency <= 1.0
-            && !passes_new
-            && (frequency < LIKELY || nodes > UNPROFILED_BUDGET)
-        {
-            Some("no profile, and neither in a loop nor likely")
+        } else if call.profile.is_none() && !passes_new && frequency < LIKELY {
+            Some("no profile, and not likely")
         } else if callers.count() > DEEPEST {
             Some("too deep")
         } else if nodes > BUDGETS[usize::from(info.size <= SMALL)] {
@@ -119,6 +119,9 @@ impl<'a> Builder<'a> {
         self.inlined_bytes += u64::from(info.size);
         if body.has_receiver && !self.out.environment.class_info(info.holder).is_interface {
             self.out.refine(call.arguments[0], Fact::instance(info.holder, false));
+        }
+        if let [Insn { op: Code::Return, ty: Type::Void, .. }] = body.code.insns {
+            return Some(NodeId::NONE);
         }
         self.push_frame(body, None);
         self.frame_mut().is_forced = info.inlining == Inlining::Always;

@@ -11,6 +11,7 @@ mod calls;
 mod checks;
 mod edges;
 mod flow;
+mod flows;
 mod inlining;
 mod instructions;
 mod intrinsics;
@@ -20,15 +21,16 @@ mod whole;
 use std::ops::Range;
 
 use dexel_bytecode::{Insn, Type};
-use hashbrown::HashMap;
+
 use smallvec::SmallVec;
 
 pub use intrinsics::Intrinsic;
 
 use crate::simplify::{Effects, Fact, Simplifier};
-use crate::{BlockId, Body, BodyId, Debugging, NodeId, Op, Options, Site, StateId};
+use crate::{BlockId, Body, Debugging, NodeId, Op, Options, Site, StateId};
 use edges::{Edge, Pending};
 use flow::Flow;
+use flows::Flows;
 use states::{Checkpoint, LivePoints};
 
 type Reached<T = ()> = Option<T>;
@@ -39,8 +41,7 @@ type Ends = SmallVec<[(BlockId, NodeId); 4]>;
 /// The builder's tables.
 #[derive(Default)]
 pub(crate) struct Room {
-    flows: Vec<Flow>,
-    flow_of: HashMap<(BodyId, Option<u32>), usize>,
+    flows: Flows,
     /// Of all the frames. Each has one more than its code, for the exception on its way to a handler.
     registers: Vec<NodeId>,
     /// For each unit of all the frames.
@@ -97,7 +98,7 @@ pub(crate) fn build<'a>(
     body: Body<'a>,
     osr: Option<u32>,
 ) -> u64 {
-    room.flow_of.clear();
+    room.flows.restart(out.environment.body_epoch());
     room.edges.clear();
     room.edge_values.clear();
     let entry = out.graph.add_block();
@@ -141,18 +142,8 @@ impl<'a> Builder<'a> {
     }
 
     fn push_frame(&mut self, body: Body<'a>, osr: Option<u32>) {
-        let Room { flows, flow_of, registers, pending, live, .. } = &mut *self.room;
-        let fresh = flow_of.len();
-        let flow = *flow_of.entry((body.id, osr)).or_insert(fresh);
-        if flow == fresh {
-            flows.resize_with(flows.len().max(fresh + 1), Flow::default);
-            let entered = |handler: &dexel_bytecode::Handler| {
-                self.out.environment.handler_entered(Site { body: body.id, insn: handler.target })
-            };
-            flows[flow].entered.clear();
-            flows[flow].entered.extend(body.code.handlers.iter().map(entered));
-            flows[flow].compute(&body.code, osr, !self.out.jit);
-        }
+        let Room { flows, registers, pending, live, .. } = &mut *self.room;
+        let flow = flows.find(&body, osr, self.out.environment, !self.out.jit);
         live.resize_with(live.len().max(self.frames.len() + 1), LivePoints::default);
         live[self.frames.len()].forget();
         self.base = registers.len();

@@ -83,6 +83,7 @@ pub(crate) const PASSES: &[Pass] = &[
     optional("locks", locks::coarsen),
     Pass { jit_only: false, ..optional("selects", selects::run) },
     optional("polls", loops::polls::run),
+    optional("empty-loops", loops::stride::skip_empty),
     optional("vectorize", loops::stride::vectorize),
     optional("unroll", loops::stride::unroll),
     required("more-dead-code", clean::remove_dead_code),

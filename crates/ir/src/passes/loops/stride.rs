@@ -23,9 +23,10 @@ pub(super) struct Simple<'a> {
 }
 
 impl<'a> Simple<'a> {
-    fn find(graph: &'a mut Graph, body: Loop) -> Option<Simple<'a>> {
+    fn find(graph: &'a mut Graph, body: Loop, may_poll: bool) -> Option<Simple<'a>> {
         let counted = (body.end - body.start <= 2).then(|| Counted::find(graph, body))??;
-        let mut all = graph.order[body.positions()].iter().flat_map(|&block| &graph[block].nodes).copied();
+        let all = graph.order[body.positions()].iter().flat_map(|&block| &graph[block].nodes).copied();
+        let mut all = all.skip(usize::from(may_poll && body.poll(graph).is_some()));
         (all.next() == Some(counted.test) && !counted.tests_next && counted.step.abs().count_ones() == 1)
             .then_some(())?;
         let nodes: SmallVec<[NodeId; 32]> = all.filter(|&node| graph[node].op != Op::Goto).collect();
@@ -80,6 +81,21 @@ impl<'a> Simple<'a> {
         let moved = self.literal(Binary::Mul, iterations, step_of(self.graph, self.body, phi).expect("it steps"));
         let first = self.graph.input(phi, 0);
         if self.graph.as_const(first) == Some(0) { moved } else { self.binary(Binary::Add, first, moved) }
+    }
+
+    /// A loop that only steps its variables starts at their last values.
+    fn skip_ahead(&mut self) -> bool {
+        let (graph, body) = (&*self.graph, self.body);
+        let only_steps = graph[body.header].phis.iter().all(|&phi| step_of(graph, body, phi).is_some());
+        if !only_steps || !self.nodes.iter().all(|&node| matches!(graph[node].op, Op::Binary(Binary::Add))) {
+            return false;
+        }
+        let iterations = self.iterations(1);
+        for phi in self.graph[body.header].phis.clone() {
+            self.graph.inputs_mut(phi)[0] = self.after(phi, iterations);
+        }
+        self.leave_few_iterations(1);
+        true
     }
 
     fn unroll(&mut self) -> bool {
@@ -147,7 +163,7 @@ fn copy(graph: &mut Graph, block: BlockId, node: NodeId, mut inputs: SmallVec<[N
     graph.append(block, op, ty, &inputs, site)
 }
 
-fn for_each_simple_loop(work: &mut Work, mut change: impl FnMut(&mut Simple) -> bool) {
+fn for_each_simple_loop(work: &mut Work, may_poll: bool, mut change: impl FnMut(&mut Simple) -> bool) {
     if work.graph.loops.is_empty() || work.graph.irreducible {
         return;
     }
@@ -155,7 +171,7 @@ fn for_each_simple_loop(work: &mut Work, mut change: impl FnMut(&mut Simple) -> 
     let mut changed = false;
     for index in 0..work.graph.loops.len() {
         let body = work.graph.loops[index];
-        let outcome = Simple::find(work.graph, body).map(|mut simple| change(&mut simple));
+        let outcome = Simple::find(work.graph, body, may_poll).map(|mut simple| change(&mut simple));
         work.graph.meter.count(match outcome {
             Some(true) => "loop changed",
             Some(false) => "body unsuitable, or few iterations",
@@ -169,9 +185,13 @@ fn for_each_simple_loop(work: &mut Work, mut change: impl FnMut(&mut Simple) -> 
     }
 }
 
+pub(crate) fn skip_empty(work: &mut Work) {
+    for_each_simple_loop(work, true, |simple| simple.skip_ahead());
+}
+
 pub(crate) fn vectorize(work: &mut Work) {
     if work.environment.supports(Op::VectorLoop(0)) {
-        for_each_simple_loop(work, vectorize::attempt);
+        for_each_simple_loop(work, false, vectorize::attempt);
     }
 }
 
@@ -180,5 +200,5 @@ pub(crate) fn unroll(work: &mut Work) {
         let mut before = simple.graph[simple.body.entry(simple.graph)].nodes.iter();
         before.any(|&node| matches!(simple.graph[node].op, Op::VectorLoop(_)))
     };
-    for_each_simple_loop(work, |simple| !follows_vectors(simple) && simple.unroll());
+    for_each_simple_loop(work, false, |simple| !follows_vectors(simple) && simple.unroll());
 }

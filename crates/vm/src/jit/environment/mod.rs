@@ -126,8 +126,8 @@ impl Runtime {
         let body = Body::from_id(site.body);
         self.eager
             || body.jit.failures.contains(site.insn, Reason::Unlinked)
-// So does a class whose initializer is still running.
-|| !body.method().class().is_initialized() && links::is_resolved(body, site.insn)
+// These stay unlinked, however often they run, until their class's initializer has ended.
+|| matches!(body.code().insns[site.insn as usize].op, Op::GetStatic | Op::PutStatic | Op::InvokeStatic | Op::New) && links::is_resolved(body, site.insn)
             || body.method().hints().intersects(Hints::FORCE_INLINE | Hints::LAMBDA_FORM)
             // An image leaves unlinked the instructions that need a class initialized.
             || (builder::is_building() || tables::mapped().is_some()) && links::is_resolved(body, site.insn)
@@ -198,6 +198,10 @@ impl ir::Environment for Runtime {
             .or_else(|| (may_decode && is_verified).then(|| method.decoded_body().ok())?)
             .filter(|body| precompiled::may_inline(body))
             .map(body)
+    }
+
+    fn body_epoch(&self) -> Option<u32> {
+        Some(super::registry::UNLOADINGS.load(std::sync::atomic::Ordering::SeqCst))
     }
 
     fn declared_class(&self, method: MethodId, argument: Option<u32>) -> ClassId {

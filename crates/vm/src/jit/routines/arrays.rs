@@ -145,9 +145,30 @@ fn copy_checked(from: Ref, start: usize, target: Handle, to_address: usize, coun
 }
 
 pub(super) extern "C" fn equal(a: Ref, b: Ref) -> u64 {
-    let is_same =
-        |a: &[u8], b: &[u8]| a.len() == b.len() && if a.len() > 32 { a == b } else { common_prefix(a, b) == a.len() };
+    let is_same = |a: &[u8], b: &[u8]| {
+        // SAFETY: they are whole arrays.
+        a.len() == b.len() && if a.len() > 32 { a == b } else { unsafe { common_start(a, b) == a.len() } }
+    };
     answer(|| Some((a == b || (!a.is_null() && !b.is_null() && is_same(bytes(a)?, bytes(b)?))).into()))
+}
+
+/// As [`common_prefix`], with no loop for the last bytes: an object is padded to whole words.
+///
+/// # Safety
+/// Each slice must start where the elements of an array do.
+#[inline]
+pub(super) unsafe fn common_start(a: &[u8], b: &[u8]) -> usize {
+    let (length, mut same) = (a.len().min(b.len()), 0);
+    while same < length {
+        // SAFETY: the word starts within both arrays.
+        let difference =
+            unsafe { *((a.as_ptr() as usize + same) as *const u64) ^ *((b.as_ptr() as usize + same) as *const u64) };
+        if difference != 0 {
+            return length.min(same + difference.trailing_zeros() as usize / 8);
+        }
+        same += 8;
+    }
+    length
 }
 
 /// Sorting in parallel is left to the method.
@@ -161,7 +182,7 @@ pub(super) extern "C" fn sort<T: Ord>(sorter: Ref, array: Ref, _depth: i32, star
 
 /// The length of the common start of two slices.
 #[inline]
-pub(super) fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     let mut same = 0;
     for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
         let difference = u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b);

@@ -2,11 +2,14 @@
 
 use dexel_abi::Ref;
 
-use super::arrays::{common_prefix, polynomial};
+use super::arrays::{common_start, polynomial};
 use super::{answer, bytes, source, target};
 
 /// Units tested at once, which the compiler turns into vector instructions.
 const CHUNK: usize = 16;
+/// So many bytes are searched a word at a time.
+const NEAR: usize = 56;
+const ONES: u64 = u64::MAX / 255;
 
 fn position(found: Option<usize>, start: i32) -> i32 {
     found.map_or(-1, |index| start + index as i32)
@@ -15,7 +18,8 @@ fn position(found: Option<usize>, start: i32) -> i32 {
 pub(super) extern "C" fn compare(a: Ref, b: Ref) -> u64 {
     answer(|| {
         let (a, b) = (bytes(a)?, bytes(b)?);
-        let same = common_prefix(a, b);
+        // SAFETY: they are whole arrays.
+        let same = unsafe { common_start(a, b) };
         Some(
             a.get(same)
                 .zip(b.get(same))
@@ -35,11 +39,26 @@ pub(super) extern "C" fn index_of(text: Ref, length: i32, wanted: Ref, wanted_le
 pub(super) extern "C" fn index_of_byte(text: Ref, wanted: i32, start: i32, end: i32) -> u64 {
     answer(|| {
         let text = if start < end { source(text, start, end.checked_sub(start)?)? } else { &[] };
-        // Most searches end soon, and this searcher is inlined.
-        let (near, far) = text.split_at(text.len().min(4 * CHUNK));
-        let found = memchr::arch::x86_64::sse2::memchr::One::new(wanted as u8)?.find(near);
-        let later = || (!far.is_empty()).then(|| memchr::memchr(wanted as u8, far))?.map(|index| index + near.len());
-        Some(position(found.or_else(later), start))
+        // Most searches end within a few words, before a call of the library would have paid.
+        let (first, pattern) = (text.as_ptr() as usize, ONES * u64::from(wanted as u8));
+        let (mut word, mut skipped) = (first & !7, !(u64::MAX << (8 * (first & 7))));
+        while word < first + text.len() && !text.is_empty() {
+            if word > first + NEAR {
+                return Some(position(
+                    memchr::memchr(wanted as u8, &text[word - first..]),
+                    start + (word - first) as i32,
+                ));
+            }
+            // SAFETY: the word holds part of the text, and an object is made of whole words.
+            let differences = (unsafe { *(word as *const u64) } ^ pattern) | skipped;
+            let zeros = differences.wrapping_sub(ONES) & !differences & ONES << 7;
+            if zeros != 0 {
+                let index = word + zeros.trailing_zeros() as usize / 8 - first;
+                return Some(position((index < text.len()).then_some(index), start));
+            }
+            (word, skipped) = (word + 8, 0);
+        }
+        Some(-1)
     })
 }
 
@@ -53,7 +72,8 @@ fn chars<'a>(text: Ref) -> Option<&'a [u16]> {
 
 pub(super) extern "C" fn compare_wide(a: Ref, b: Ref) -> u64 {
     answer(|| {
-        let (same, a, b) = (common_prefix(bytes(a)?, bytes(b)?) / 2, chars(a)?, chars(b)?);
+        // SAFETY: they are whole arrays.
+        let (same, a, b) = (unsafe { common_start(bytes(a)?, bytes(b)?) } / 2, chars(a)?, chars(b)?);
         let first_difference = a.get(same).zip(b.get(same)).map(|(&a, &b)| i32::from(a) - i32::from(b));
         Some(first_difference.unwrap_or(a.len() as i32 - b.len() as i32))
     })
