@@ -127,7 +127,10 @@ fn convert_all(job: &Job<'_>, sources: &[Source<'_>], contents: &[Content<'_>]) 
         let converted = worker.get_or_insert_default().convert(job, &desugarer, file);
         converted.map_err(|error| error.in_class(job.items.show_class(*ty)).in_origin(source))
     };
-    first_error(sources.par_iter().zip(contents).with_max_len(BATCH).map(convert).collect())
+    let converted = sources.par_iter().zip(contents).with_max_len(BATCH).map(convert).collect();
+    // Freeing takes milliseconds, and what follows keeps only one thread busy.
+    rayon::spawn(move || drop((workers, desugarer)));
+    first_error(converted)
 }
 
 impl Worker {

@@ -3,7 +3,7 @@
 //! The dexer needs this in place of the verifier: it has no class hierarchy, and must not mind stale stack maps.
 
 use crate::forward::{Forward, Transfer};
-use crate::{Code, CodeBuf, CodeError, Type};
+use crate::{Code, CodeBuf, CodeError, Insn, Operand, Type};
 
 /// A register holds `Void` where it may be unwritten, or differs between paths.
 struct Reads<'a>(Code<'a>);
@@ -13,7 +13,8 @@ pub(super) fn check(flow: &mut Forward<Type>, decoded: &CodeBuf) -> Result<(), C
     flow.registers.clone_from(&decoded.parameters);
     flow.registers.resize(code.register_count as usize, Type::Void);
     // Most methods are one block.
-    if code.handlers.is_empty() && code.insns.iter().all(|insn| insn.targets(&code).next().is_none()) {
+    let jumps = |insn: &Insn| insn.op.operands()[2] == Operand::Target;
+    if code.handlers.is_empty() && !code.insns.iter().any(jumps) {
         return (0..code.insns.len()).try_for_each(|index| Reads(code).step(index, &mut flow.registers));
     }
     flow.solve(&code, &mut Reads(code))

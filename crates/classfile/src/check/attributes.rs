@@ -1,6 +1,6 @@
 //! Attributes. One that is unknown, out of place or too new for its file is ignored.
 
-use super::{Checked, Checker, duplicate, require, since};
+use super::{Checked, Checker, Extent, duplicate, require, since};
 use crate::attribute::{BootstrapMethod, EnclosingMethod, InnerClass, MethodParameter, RecordComponent, name};
 use crate::{Attribute, Attributes, CodeAttribute, Entry, Table, access, tag};
 
@@ -54,6 +54,11 @@ impl<'a> Checker<'a> {
         let major = self.major;
         match (place, name) {
             (Place::Code(code), name::LINE_NUMBER_TABLE) => return self.check_lines(attribute, code).map(|()| false),
+            (Place::Code(_), name::LOCAL_VARIABLE_TABLE | name::LOCAL_VARIABLE_TYPE_TABLE)
+                if self.extent == Extent::ExceptVariables =>
+            {
+                return Ok(false);
+            }
             (Place::Code(code), name::LOCAL_VARIABLE_TABLE) => {
                 return self.check_variables(attribute, code, false).map(|()| false);
             }

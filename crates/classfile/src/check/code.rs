@@ -1,7 +1,7 @@
 //! The `Code` attribute, apart from its bytecode.
 
 use super::attributes::Place;
-use super::{Checked, Checker, require, since};
+use super::{Checked, Checker, Extent, require, since};
 use crate::code::{LineNumber, LocalVariable};
 use crate::{Attribute, CodeAttribute, descriptor};
 
@@ -20,7 +20,8 @@ impl<'a> Checker<'a> {
             require!(self, is_legal, "Catch type in exception table has bad constant type");
         }
         self.check_attributes(code.attributes, Place::Code(&code))?;
-        if self.major >= since::JAVA_5 { self.check_variables_agree(&code) } else { Ok(()) }
+        let must_agree = self.major >= since::JAVA_5 && self.extent == Extent::Everything;
+        if must_agree { self.check_variables_agree(&code) } else { Ok(()) }
     }
 
     pub(super) fn check_lines(&self, attribute: Attribute<'a>, code: &CodeAttribute<'_>) -> Checked {

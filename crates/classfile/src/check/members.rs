@@ -1,7 +1,7 @@
 //! Fields and methods.
 
 use super::attributes::Place;
-use super::{Checked, Checker, duplicate, require, since};
+use super::{Checked, Checker, Extent, duplicate, require, since};
 use crate::access::*;
 use crate::attribute::name;
 use crate::{FormatError, Members, descriptor, mutf8};
@@ -58,7 +58,7 @@ impl Checker<'_> {
             let slots = descriptor::parameter_slots(method.descriptor(self.pool)) + usize::from(flags & STATIC == 0);
             require!(self, slots <= MAX_ARGUMENT_SLOTS, "Too many arguments in method signature");
             let has_code = method.attributes().named(self.pool, name::CODE).is_some();
-            if self.has_code && flags & (NATIVE | ABSTRACT) == 0 {
+            if self.extent != Extent::Outline && flags & (NATIVE | ABSTRACT) == 0 {
                 require!(self, has_code, "Absent Code attribute in method that is not native or abstract");
             } else {
                 require!(self, !has_code, "Code attribute in native or abstract methods");

@@ -39,12 +39,19 @@ macro_rules! require {
 }
 use require;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Everything,
+    /// Methods have no code here.
+    Outline,
+    ExceptVariables,
+}
+
 struct Checker<'a> {
     class: &'a ClassFile<'a>,
     pool: ConstantPool<'a>,
     major: u16,
-    /// Whether methods have their code here.
-    has_code: bool,
+    extent: Extent,
     /// By pool index, the roles in which a text has been found legal.
     legal_as: Vec<u8>,
     /// How many bootstrap methods the constants need.
@@ -87,19 +94,25 @@ impl Version {
 impl ClassFile<'_> {
     /// Checks everything but the version, the bytecode and the insides of annotations.
     pub fn check_format(&self) -> Result<(), FormatError> {
-        self.check(true)
+        self.check(Extent::Everything)
     }
 
     /// As [`ClassFile::check_format`], for a file in which no method has code.
     pub fn check_outline(&self) -> Result<(), FormatError> {
-        self.check(false)
+        self.check(Extent::Outline)
     }
 
-    fn check(&self, has_code: bool) -> Checked {
+    /// As [`ClassFile::check_format`], but for the tables of local variables. Bytecode rewriters often leave those wrong,
+    /// and Android's tools do not mind.
+    pub fn check_except_variables(&self) -> Result<(), FormatError> {
+        self.check(Extent::ExceptVariables)
+    }
+
+    fn check(&self, extent: Extent) -> Checked {
         let (pool, major) = (self.pool(), self.version.major);
         let legal_as = vec![0; self.pool_offsets.len()];
         let mut checker =
-            Checker { class: self, pool, major, has_code, legal_as, bootstrap_methods: 0, variables: Vec::new() };
+            Checker { class: self, pool, major, extent, legal_as, bootstrap_methods: 0, variables: Vec::new() };
         checker.check_not_module(self.access)?;
         checker.check_constants()?;
         checker.check_header()?;

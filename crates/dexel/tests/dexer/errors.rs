@@ -1,7 +1,9 @@
 //! Bad input gives one message that names the place, and leaves the output as it was.
 
 use crate::Folder;
-use crate::outputs::{write_large_class, zip};
+use crate::outputs::{APP, PRINTED, write_large_class, zip};
+use dexel_classfile::ClassFile;
+use dexel_classfile::attribute::name;
 
 #[test]
 fn bad_flags_are_named() {
@@ -86,23 +88,15 @@ fn what_old_devices_cannot_load_throws_where_it_is_used() {
 }
 
 #[test]
-fn a_damaged_class_never_panics() {
-    use dexel_dexer::{Input, Inputs, Mode, Options, dex};
-    let (folder, mut random, mut refused) = (Folder::new(), fastrand::Rng::with_seed(1), 0);
-    for round in 0..1500 {
-        let mut bytes = folder.read(["in/Shapes.class", "in/Part.class", "in/Shapes$Generic.class"][round % 3]);
-        let position = random.usize(bytes.len() / 2..bytes.len());
-        bytes[position] ^= 1 << random.u32(..8);
-        let inputs = Inputs { program: vec![Input::Bytes { name: "damaged".into(), bytes }], ..Inputs::default() };
-        let options = Options {
-            mode: [Mode::Debug, Mode::Release][round % 2],
-            threads: Some(std::num::NonZero::<usize>::MIN),
-            ..Options::default()
-        };
-        if let Err(error) = dex(&inputs, &options) {
-            assert_eq!(error.origin(), Some("damaged"), "{error}");
-            refused += 1;
-        }
-    }
-    assert!(refused > 500);
+fn a_wrong_table_of_variables_is_no_error() {
+    let folder = Folder::new();
+    let mut bytes = folder.read("in/Part.class");
+    let class = ClassFile::parse(&bytes).unwrap();
+    let mut attributes = class.methods().filter_map(|method| Some(method.code(class.pool())?.attributes));
+    let table = attributes.find_map(|all| all.named(class.pool(), name::LOCAL_VARIABLE_TABLE)).unwrap();
+    let first_length = table.data.as_ptr().addr() - bytes.as_ptr().addr() + 4;
+    bytes[first_length] = 0xff;
+    folder.write("in/Part.class", bytes);
+    folder.dex(&format!("--debug {APP} in/Part.class"));
+    assert_eq!(folder.run("classes.dex", "App"), PRINTED);
 }

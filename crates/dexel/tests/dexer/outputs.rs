@@ -5,8 +5,8 @@ use dexel_archive::{Compression, PackedEntry, Zip, ZipWriter};
 use dexel_dexfile::model::{Class, Field, Items};
 use dexel_dexfile::{Target, Writer, access};
 
-const APP: &str = "in/App.class in/App$Point.class";
-const PRINTED: &str = "3 Point[x=1] part 8\n";
+pub const APP: &str = "in/App.class in/App$Point.class";
+pub const PRINTED: &str = "3 Point[x=1] part 8\n";
 
 pub fn zip(entries: impl IntoIterator<Item = (String, Vec<u8>)>) -> Vec<u8> {
     let mut zip = ZipWriter::new(Vec::new());

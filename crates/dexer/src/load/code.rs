@@ -5,8 +5,8 @@ use crate::job::Job;
 use crate::program::NO_LINE;
 use crate::{Error, Result};
 use dexel_bytecode::{CATCH_ANY, CodeBuf, Insn, Op, PoolKind, Type};
-use dexel_classfile::CodeAttribute;
-use dexel_dexfile::model::{Value, is_field_descriptor};
+use dexel_classfile::{CodeAttribute, Grammar};
+use dexel_dexfile::model::Value;
 
 pub fn intern_operands(job: &Job<'_>, pool: &mut Pool<'_>, code: &mut CodeBuf) -> Result<()> {
     if !job.options.is_release() {
@@ -39,7 +39,8 @@ pub fn intern_operands(job: &Job<'_>, pool: &mut Pool<'_>, code: &mut CodeBuf) -
     for handler in code.handlers.iter_mut().filter(|handler| handler.class != CATCH_ANY) {
         handler.class = pool.class(handler.class as u16).0;
     }
-    code.locals.retain(|local| is_field_descriptor(pool.raw.utf8(local.descriptor)));
+    let grammar = Grammar::of_version(u16::MAX);
+    code.locals.retain(|local| grammar.is_field_descriptor(pool.raw.utf8(local.descriptor)));
     for local in &mut code.locals {
         local.name = pool.string(local.name as u16).0;
         local.descriptor = pool.string(local.descriptor as u16).0;

@@ -41,7 +41,7 @@ impl Loader {
     }
 
     pub fn load(&mut self, job: &Job<'_>, file: &ClassFile<'_>) -> Result<ProgramClass> {
-        file.check_format().map_err(Error::new)?;
+        file.check_except_variables().map_err(Error::new)?;
         let pool = &mut Pool::new(job.items, file, &mut self.ids);
         let superclass = (file.super_class != 0).then(|| pool.class(file.super_class));
         let mut class = Class::new(pool.class(file.this_class), u32::from(file.access) & CLASS_FLAGS, superclass);

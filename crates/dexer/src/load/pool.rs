@@ -50,8 +50,9 @@ impl<'a> Pool<'a> {
         id
     }
 
-    /// Of a `Utf8` constant.
+    /// Of a `Utf8` constant. Annotations and variables are unchecked, and any other that they name is empty.
     pub fn string(&mut self, index: u16) -> StringId {
+        let index = if self.raw.tag(index) == tag::UTF8 { index } else { 0 };
         StringId(self.always(index, 0, |pool| match pool.raw.utf8(index) {
             // Old class files may spell a character with too many bytes, which DEX forbids.
             text if pool.file.version.major < 48 && !text.is_ascii() => {

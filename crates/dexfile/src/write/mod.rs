@@ -57,7 +57,7 @@ impl<'a> Writer<'a> {
     /// Why `classes` do not fit in one file, if they do not.
     pub fn check(&mut self, classes: &[&Class]) -> Result<()> {
         self.usage.clear();
-        classes.iter().for_each(|class| self.usage.add_class(class));
+        self.usage.add_classes(classes);
         self.usage.check_limits()
     }
 
@@ -66,9 +66,9 @@ impl<'a> Writer<'a> {
     pub fn write(&mut self, classes: &[&Class], target: Target, hot: usize) -> Result<Vec<u8>> {
         let usage = &mut self.usage;
         usage.clear();
-        classes[..hot].iter().for_each(|class| usage.add_class(class));
+        usage.add_classes(&classes[..hot]);
         let hot_strings = usage.ids(crate::IndexKind::String).len();
-        classes[hot..].iter().for_each(|class| usage.add_class(class));
+        usage.add_classes(&classes[hot..]);
         usage.check_limits()?;
         let indexes = Indexes::number(usage, hot_strings);
         let classes = supertypes_first(classes);

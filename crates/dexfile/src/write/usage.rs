@@ -2,8 +2,13 @@
 
 use crate::model::*;
 use crate::{Error, IndexKind, Result};
+use rayon::prelude::*;
 
 const UNUSED: u32 = u32::MAX;
+
+/// Each part of the classes needs tables of its own, so parts are few and large.
+const MAX_PARTS: usize = 4;
+const SMALLEST_PART: usize = 128;
 
 /// Tables whose indexes have 16 bits somewhere in the format.
 const LIMITS: [(IndexKind, &str, usize); 6] = [
@@ -19,6 +24,13 @@ pub struct Table {
     /// For each id of the job: its position in `ids`.
     pub positions: Vec<u32>,
     pub ids: Vec<u32>,
+}
+
+impl Table {
+    fn push(&mut self, id: u32) {
+        self.positions[id as usize] = self.ids.len() as u32;
+        self.ids.push(id);
+    }
 }
 
 pub struct Usage<'a> {
@@ -53,6 +65,34 @@ impl<'a> Usage<'a> {
         match LIMITS.iter().find(|&&(kind, _, limit)| self.ids(kind).len() > limit) {
             Some(&(kind, what, limit)) => Err(Error::Overflow { what, count: self.ids(kind).len(), limit }),
             None => Ok(()),
+        }
+    }
+
+    /// As [`Usage::add_class`] for each in turn, but on all threads.
+    pub fn add_classes(&mut self, classes: &[&Class]) {
+        let share = classes.len().div_ceil(rayon::current_num_threads().min(MAX_PARTS)).max(SMALLEST_PART);
+        let (own, rest) = classes.split_at(share.min(classes.len()));
+        if rest.is_empty() {
+            return own.iter().for_each(|class| self.add_class(class));
+        }
+        let items = self.items;
+        let survey = |part: &[&Class]| {
+            let mut usage = Usage::new(items);
+            part.iter().for_each(|class| usage.add_class(class));
+            usage
+        };
+        let ((), parts): (_, Vec<_>) = rayon::join(
+            || own.iter().for_each(|class| self.add_class(class)),
+            || rest.par_chunks(share).map(survey).collect(),
+        );
+        for part in parts {
+            for (table, found) in self.tables.iter_mut().zip(part.tables) {
+                for id in found.ids {
+                    if table.positions[id as usize] == UNUSED {
+                        table.push(id);
+                    }
+                }
+            }
         }
     }
 
@@ -131,9 +171,8 @@ impl<'a> Usage<'a> {
     }
 
     fn add_new(&mut self, kind: IndexKind, id: u32) {
-        let (items, table) = (self.items, &mut self.tables[kind as usize]);
-        table.positions[id as usize] = table.ids.len() as u32;
-        table.ids.push(id);
+        let items = self.items;
+        self.tables[kind as usize].push(id);
         match kind {
             IndexKind::None | IndexKind::String => {}
             IndexKind::Type => self.add(IndexKind::String, id),

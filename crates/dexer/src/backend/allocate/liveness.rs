@@ -1,7 +1,7 @@
 //! Finds the positions at which each variable is live, by walking back from each use to the definitions.
 
 use super::sets::{self, Set, Sets};
-use crate::backend::lir::{Label, Lir, NONE, Origin, Var};
+use crate::backend::lir::{Label, Lir, NONE, Op, Origin, Var};
 
 /// What the first pass learns of a variable with one definition.
 #[derive(Clone, Copy)]
@@ -81,13 +81,13 @@ impl Liveness {
                 if op.result != NONE {
                     self.define(lir, op.result, label, 2 * number + 1);
                 }
-                // A debugger may read a variable wherever it is in scope.
-                for scope in lir
-                    .scopes
-                    .iter()
-                    .filter(|scope| number > 0 && (scope.local.start..scope.local.end).contains(&op.source))
-                {
-                    self.read(lir, scope.var, label, 2 * number);
+                // A debugger may read a variable wherever it is in scope. Of such reads in a row, the last covers the rest.
+                let next = lir.ops[..block.ops.end as usize].get(number as usize + 1);
+                for scope in &lir.scopes {
+                    let covers = |op: &Op| (scope.local.start..scope.local.end).contains(&op.source);
+                    if number > 0 && covers(op) && (op.result == scope.var || !next.is_some_and(covers)) {
+                        self.read(lir, scope.var, label, 2 * number);
+                    }
                 }
             }
             for &(to, from) in &lir.copies[block.copies.range()] {
