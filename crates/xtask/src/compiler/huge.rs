@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::{Bench, Statistics};
 
-/// The smaller method is compiled this often, so that the cost of a first compilation hardly counts.
+/// Each method is compiled this often, so that first touching the compiler's memory hardly counts.
 const SMALL_COPIES: usize = 20;
-const LARGE_COPIES: usize = 2;
+const LARGE_COPIES: usize = 6;
 const ROUNDS: usize = 3;
 
 /// Each part is repeated with `#` counting up: first all the openings, then all the closings.

@@ -14,8 +14,8 @@ const PROGRAMS: [&str; 3] =
     ["/usr/share/java/commons-compress.jar", "/usr/share/java/jackson-core.jar", "/usr/share/java/js.jar"];
 
 /// What a debug build on JDK 17 needs for each compiled method of the kernels and the library's start-up.
-const RECORDED_INSTRUCTIONS: f64 = 1e9;
-const RECORDED_CODE_BYTES: f64 = 1e9;
+const RECORDED_INSTRUCTIONS: f64 = 480_000.0;
+const RECORDED_CODE_BYTES: f64 = 298.0;
 /// It also covers other versions of Rust and of the JDK.
 const TOLERANCE: f64 = 1.2;
 
