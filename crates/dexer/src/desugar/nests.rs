@@ -130,7 +130,10 @@ impl Rewriter<'_, '_> {
 
     /// Rewrites a use of a member of this class or a mate by another class. False if the member is not private.
     pub(super) fn reach_private(&mut self, editor: &mut Editor<'_>, insn: Insn, used: Use) -> bool {
-        let Some(flags) = used.private_flags(self.job) else { return false };
+        // A use that is wrong about being static stays as it is, and fails to link as it would on a JVM.
+        let is_static = matches!(insn.op, Op::GetStatic | Op::PutStatic | Op::InvokeStatic);
+        let flags = used.private_flags(self.job).filter(|flags| (flags & access::STATIC != 0) == is_static);
+        let Some(flags) = flags else { return false };
         if insn.op.is_invoke()
             && self.moves_interface_methods
             && self.job.class_info(used.class(self.items)).is_some_and(|class| class.is_interface())

@@ -54,12 +54,13 @@ impl Hierarchy for Alone<'_> {
 fn make_class(samples: &Samples, random: &mut Rng) -> Vec<u8> {
     let mut bytes = samples.pick(random);
     let class = ClassFile::parse(&bytes).unwrap();
-    let mut regions = vec![class.interfaces_offset as usize..bytes.len()];
+    let mut regions = Vec::new();
     for method in class.methods() {
         let Some(code) = method.code(class.pool()) else { continue };
         regions.push(range_in(&bytes, code.bytecode));
         regions.extend(method.attributes().take(1).map(|attribute| range_in(&bytes, attribute.data)));
     }
+    regions.push(class.interfaces_offset as usize..bytes.len());
     // Java 5's verifier infers the types, so changed code need not agree with the stack maps.
     if random.u8(..4) == 0 {
         bytes[7] = 49;
@@ -106,10 +107,11 @@ fn make_dex(samples: &Samples, random: &mut Rng) -> Vec<u8> {
         }
     };
     let dex = DexFile::parse(&bytes).unwrap();
-    let mut regions = vec![8..bytes.len()];
+    let mut regions = Vec::new();
     for offset in methods_of(&dex, 0).unwrap().iter().filter_map(|method| method.code_offset) {
         let units = dex.code(offset).unwrap().units;
         regions.push(range_in(&bytes, units.0.as_flattened()));
+        // As much weight again for the tables.
         regions.push(8..bytes.len());
     }
     mutate(random, &mut bytes, &regions);
