@@ -41,6 +41,14 @@ public class Loops extends Hot {
         return sum + NUMBERS[i];
     }
 
+    /// empty-loops adds Mul
+    static int onlySteps(int first, int limit) {
+        int up = 5, down = limit;
+        for (int i = first; i <= limit; i += 2) up += 3;
+        for (int i = limit; i > first; i--) down -= 7;
+        return up ^ down;
+    }
+
     /// has Poll
     static long endless(long limit) {
         long steps = 0;
@@ -72,6 +80,7 @@ public class Loops extends Hot {
         double[] reals = java.util.Arrays.stream(NUMBERS).mapToDouble(Math::sqrt).toArray();
         byte[] bytes = new byte[131];
         run(i -> instance.invariants(i % 30), i -> wholeArray(NUMBERS), i -> strides(NUMBERS, i % 9, i % 40, 4));
+        run(i -> onlySteps(i % 7 - 3, i % 90 - 9), i -> onlySteps(Integer.MAX_VALUE - 60, Integer.MAX_VALUE - 2 - i % 70));
         run(i -> twoKinds(i % 3 == 0 ? bytes : instance, 20 + i % 50));
         run(i -> (long) unrolled(reals), Loops::endless, i -> reduction(NUMBERS), i -> narrow(bytes, i), i -> {
             elementwise(numbers, i % 2 == 0 ? numbers : NUMBERS, i % 13);
