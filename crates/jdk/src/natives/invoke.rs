@@ -45,12 +45,6 @@ pub(super) const NATIVES: Table = natives! {
         // It lists constants for the JDK to check against its own; there are none to list.
         "getNamedCon" => |_| 0;
     }
-    "java/lang/invoke/MethodHandle" {
-        "invoke" | "invokeExact" => |t, _: Handle, args: dexel_vm::Args| t.throw::<()>(
-            Error::UnsupportedOperation,
-            format!("cannot reflectively invoke MethodHandle.{}", args.method().name),
-        )?;
-    }
 };
 
 fn flags_of(member: Handle) -> i32 {
@@ -108,7 +102,14 @@ fn field_of(thread: &Thread, member: Handle) -> Java<&'static Field> {
     }
 }
 
-fn is_signature_polymorphic(method: &Method) -> bool {
+/// The body of a signature-polymorphic method, which only reflection can reach.
+pub(super) fn refuse_reflective_call(thread: &Thread, args: dexel_vm::Args) -> Java<dexel_vm::Value> {
+    let (class, name) = (args.method().class().external_name(), args.method().name);
+    let class = class.trim_start_matches("java.lang.invoke.");
+    thread.throw(Error::UnsupportedOperation, format!("cannot reflectively invoke {class}.{name}"))
+}
+
+pub(super) fn is_signature_polymorphic(method: &Method) -> bool {
     let flags = access::NATIVE | access::VARARGS;
     method.access & flags == flags && method.class().package().name.is("java/lang/invoke")
 }

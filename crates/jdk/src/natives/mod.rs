@@ -86,6 +86,9 @@ pub(crate) fn find_native(thread: &Thread, method: &'static Method) -> Java<Bind
         .flatten()
     {
         Some(function) => Ok(Binding { function, data: 0 }),
+        None if invoke::is_signature_polymorphic(method) => {
+            Ok(Binding { function: invoke::refuse_reflective_call, data: 0 })
+        }
         None => crate::jni::find_native(thread, method),
     }
 }
