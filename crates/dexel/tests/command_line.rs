@@ -215,6 +215,7 @@ fn bad_options_are_refused_by_name() {
         ("-Djava.ext.dirs=lib app.Echo", "-Djava.ext.dirs=lib is not supported"),
         ("-Xnonsense app.Echo", "Unrecognized option: -Xnonsense\nError: Could not create the Java Virtual Machine."),
         ("-XX:+Nonsense app.Echo", "Unrecognized VM option 'Nonsense'"),
+        ("-XX:+Nonsense", "Unrecognized VM option 'Nonsense'"),
         ("-Xmx1q app.Echo", "-Xmx1q"),
         ("-cp", "Error: -cp requires class path specification"),
         ("--add-opens -ea", "Error: --add-opens requires modules to be specified"),

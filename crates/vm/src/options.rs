@@ -165,7 +165,10 @@ impl VmOptions {
         }),
         flag("--finalization=", "enabled|disabled", "whether finalize methods run", |o, v| {
             let is_enabled = ["disabled", "enabled"].iter().position(|word| *word == v).map(|index| index == 1);
-            assign(&mut o.runs_finalizers, is_enabled.ok_or_else(|| "use enabled or disabled".into()))
+            assign(
+                &mut o.runs_finalizers,
+                is_enabled.ok_or_else(|| "Invalid finalization value; use enabled or disabled".into()),
+            )
         }),
     ];
 

@@ -58,7 +58,11 @@ const NOT_IN_VARIABLE: &[&str] = &[
 
 pub enum Parsed {
     Run(CommandLine),
-    Help { to_stderr: bool, status: u8 },
+    Help {
+        to_stderr: bool,
+    },
+    /// There are only these VM options, which scripts try out in this way.
+    NoProgram(Vec<String>),
 }
 
 pub struct CommandLine {
@@ -159,8 +163,8 @@ fn parse_with(mut parser: Parser, arguments: Vec<OsString>) -> Result<Parsed> {
             break;
         }
         match words.complete_option(&word)?.as_str() {
-            "--help" | "--help-extra" => return Ok(Parsed::Help { to_stderr: false, status: 0 }),
-            "-h" | "-help" | "-?" | "-X" => return Ok(Parsed::Help { to_stderr: true, status: 0 }),
+            "--help" | "--help-extra" => return Ok(Parsed::Help { to_stderr: false }),
+            "-h" | "-help" | "-?" | "-X" => return Ok(Parsed::Help { to_stderr: true }),
             option @ ("-version" | "--version" | "-fullversion" | "--full-version") => {
                 let to_stderr = !option.starts_with("--");
                 parser.line.requests.push(match option.contains("full") {
@@ -273,7 +277,7 @@ impl Parser {
             match self.target {
                 Target::Jar => bail!("-jar requires jar file specification"),
                 Target::Source => bail!("--source requires a source file"),
-                Target::ClassOrSource => return Ok(Parsed::Help { to_stderr: true, status: 1 }),
+                Target::ClassOrSource => return Ok(Parsed::NoProgram(self.line.vm_options)),
             }
         }
         Ok(Parsed::Run(self.line))

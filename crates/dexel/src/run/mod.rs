@@ -50,7 +50,11 @@ fn start(
     image: Option<ImageFile>,
 ) -> ExitCode {
     let launch = match parsed.map_err(launcher_error) {
-        Ok(Parsed::Help { to_stderr, status }) => return help::print(to_stderr, status),
+        Ok(Parsed::Help { to_stderr }) => return help::print(to_stderr, 0),
+        Ok(Parsed::NoProgram(options)) => match find_jdk().map(|jdk| configure_vm(jdk, options)) {
+            Ok(Err(error)) => Err(anyhow!("{error}\n{NO_VM}")),
+            _ => return help::print(true, 1),
+        },
         Ok(Parsed::Run(command_line)) => find_jdk().map_err(launcher_error).and_then(|jdk| prepare(jdk, command_line)),
         Err(error) => Err(error),
     };
