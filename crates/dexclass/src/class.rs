@@ -39,6 +39,16 @@ impl DexClass {
         self.container.file(self.place)
     }
 
+    /// The path of its DEX file or archive, if it came from one.
+    pub fn container_name(&self) -> &str {
+        &self.container.name
+    }
+
+    /// Tells its DEX file from any other.
+    pub fn file_digest(&self) -> u64 {
+        self.container.digest(self.place)
+    }
+
     /// One more than the highest index that decoded code can have for an operand.
     pub fn constant_count(&self) -> usize {
         usize::from(self.pool_count) + self.strings.len()

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::io::Read;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use dexel_archive::Zip;
 use dexel_classfile::descriptor;
@@ -15,6 +16,7 @@ pub struct Container {
     /// What messages call it.
     pub name: String,
     files: Vec<Vec<u8>>,
+    digests: Vec<OnceLock<u64>>,
     hasher: DefaultHashBuilder,
     classes: HashTable<Indexed>,
 }
@@ -61,7 +63,9 @@ impl Container {
 
     /// Of two classes with one name, the first counts.
     pub fn new(name: String, files: Vec<Vec<u8>>) -> Result<Container, String> {
-        let mut container = Container { name, files, hasher: DefaultHashBuilder::default(), classes: HashTable::new() };
+        let digests = vec![OnceLock::new(); files.len()];
+        let mut container =
+            Container { name, files, digests, hasher: DefaultHashBuilder::default(), classes: HashTable::new() };
         for file in 0..container.files.len() as u32 {
             container.index(file).map_err(|error| format!("{}: {error}", container.describe_file(file)))?;
         }
@@ -111,6 +115,10 @@ impl Container {
 
     fn describe_file(&self, file: u32) -> String {
         if self.files.len() == 1 { self.name.clone() } else { format!("{} ({})", self.name, entry_name(file)) }
+    }
+
+    pub(crate) fn digest(&self, place: Place) -> u64 {
+        *self.digests[place.file as usize].get_or_init(|| xxhash_rust::xxh3::xxh3_64(&self.files[place.file as usize]))
     }
 
     pub(crate) fn file(&self, place: Place) -> DexFile<'_> {

@@ -1,5 +1,6 @@
-//! `dexel compile`: makes an image of jars without running them.
+//! `dexel compile`: makes an image of jars or DEX without running them.
 
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,6 +9,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, anyhow, ensure};
 use dexel_vm::VmOptions;
 use dexel_vm::image::{Filter, Profile, Request};
+use dexel_vm::jit::Statistics;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::installed_jdk::InstalledJdk;
@@ -20,6 +22,12 @@ enum FilterName {
     SpeedProfile,
     /// Compile every method
     Speed,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
 }
 
 #[derive(clap::Args)]
@@ -44,9 +52,12 @@ pub struct Arguments {
     /// Leave out all but the module java.base, for an image that suits any program
     #[arg(long)]
     boot: bool,
+    /// Print what each phase and pass cost and did
+    #[arg(long, value_enum, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    stats: Option<Format>,
     #[arg(short, long, value_name = "IMAGE")]
     output: PathBuf,
-    /// The class path: jars and folders, in order
+    /// The class path: jars, DEX files and folders, in order
     inputs: Vec<PathBuf>,
 }
 
@@ -71,7 +82,12 @@ fn start_up_profile() -> Result<Profile> {
 pub fn main(arguments: Arguments) -> Result<()> {
     for input in &arguments.inputs {
         input.metadata().with_context(|| format!("cannot read {}", input.display()))?;
-        if !input.is_dir() {
+        if input.extension().is_some_and(|end| end == "dex") {
+            let bytes = fs::read(input)?;
+            dexel_dexfile::DexFile::parse(&bytes)
+                .and_then(|dex| dex.verify_checksum())
+                .with_context(|| format!("cannot read {}", input.display()))?;
+        } else if !input.is_dir() {
             dexel_archive::Zip::probe(input).with_context(|| format!("cannot read {}", input.display()))?;
         }
     }
@@ -89,6 +105,7 @@ pub fn main(arguments: Arguments) -> Result<()> {
 
     let jdk = InstalledJdk::find()?;
     let mut options = VmOptions::new(jdk.home, jdk.feature_version);
+    options.jit.print_times = arguments.stats.is_some();
     let class_path = env::join_paths(&arguments.inputs)?;
     options.set_property("java.class.path", class_path.to_string_lossy());
     let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} methods")?);
@@ -107,5 +124,10 @@ pub fn main(arguments: Arguments) -> Result<()> {
     bar.finish_and_clear();
     let (code, file) = (made.code_bytes >> 10, made.file_bytes >> 10);
     eprintln!("{} classes, {} methods compiled to {code} KiB of code, {file} KiB in all", made.classes, made.methods);
+    match arguments.stats {
+        Some(Format::Text) => writeln!(io::stdout(), "{}", Statistics::so_far())?,
+        Some(Format::Json) => writeln!(io::stdout(), "{}", Statistics::so_far().to_json())?,
+        None => {}
+    }
     Ok(())
 }

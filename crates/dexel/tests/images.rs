@@ -41,21 +41,31 @@ impl Project {
         self.0.path().join(name)
     }
 
-    /// Rewrites the jar in place, with the same size and modification time whatever the side.
     fn write_jar(&self, side: u8) {
-        let classes = support::compiled(&support::java_files("tests/images")).join("app");
-        let file = File::create(self.path("app.jar")).unwrap();
-        let mut jar = ZipWriter::new(&file);
         let manifest = b"Main-Class: app.App\nImplementation-Version: 1.5\n";
-        jar.add(&PackedEntry::new(Manifest::PATH, manifest, Compression::None)).unwrap();
+        self.pack("app.jar", ("tests/images", "app/"), side, &[(Manifest::PATH, manifest)]);
+    }
+
+    fn write_plugin(&self, bonus: u8) {
+        self.pack("plugin.jar", ("tests/images/plugin", "plugin/"), bonus, &[]);
+        let nested = fs::read(self.path("plugin.jar")).unwrap();
+        self.pack("host.jar", ("tests/images/host", ""), 0, &[("lib/plugin.jar", &nested)]);
+    }
+
+    /// Rewrites a jar in place, with `number` for a constant of 3, and always the same size and modification time.
+    fn pack(&self, name: &str, (sources, package): (&str, &str), number: u8, others: &[(&str, &[u8])]) {
+        let classes = support::compiled(&support::java_files(sources)).join(package);
+        let file = File::create(self.path(name)).unwrap();
+        let mut jar = ZipWriter::new(&file);
+        others.iter().for_each(|(name, bytes)| jar.add(&PackedEntry::new(*name, bytes, Compression::None)).unwrap());
         for class in fs::read_dir(classes).unwrap().map(Result::unwrap) {
             let (name, mut bytes) = (class.file_name().into_string().unwrap(), fs::read(class.path()).unwrap());
-            if name == "Rules.class" {
+            if name == "Rules.class" || name == "Part.class" {
                 const ICONST_0: u8 = 3;
                 let constant = bytes.windows(2).rposition(|pair| pair == [ICONST_0 + 3, 0xac]).unwrap();
-                bytes[constant] = ICONST_0 + side;
+                bytes[constant] = ICONST_0 + number;
             }
-            jar.add(&PackedEntry::new(format!("app/{name}"), &bytes, Compression::None)).unwrap();
+            jar.add(&PackedEntry::new(format!("{package}{name}"), &bytes, Compression::None)).unwrap();
         }
         jar.finish().unwrap();
         file.set_modified(std::time::UNIX_EPOCH).unwrap();
@@ -89,6 +99,27 @@ impl Project {
     fn cache_files(&self) -> Vec<PathBuf> {
         let inside = |folder: &Path| fs::read_dir(folder).into_iter().flatten().map(|file| file.unwrap().path());
         inside(&self.path("cache")).flat_map(|entry| inside(&entry)).collect()
+    }
+
+    /// What the run from the image prints beyond what a run without it does, when asked to log.
+    fn log_of_same_run(&self, line: &str) -> String {
+        let expected = output(&mut self.dexel(&format!("run {line}")));
+        for flags in ["-Xbatch", "-XX:+VerifyHeap -XX:GCStress=499"] {
+            self.dexel(&format!("run --image image {flags} {line}"))
+                .assert()
+                .success()
+                .stdout(expected.clone())
+                .stderr("");
+        }
+        output(&mut self.dexel(&format!("run --image image -verbose:class -XX:+PrintCompilation {line}")))
+    }
+
+    fn with_plugin_image(line: &str, inputs: &str) -> Project {
+        let project = Project::new();
+        project.write_plugin(3);
+        project.dexel(&format!("run --save-profile profile {line}")).assert().success();
+        project.dexel(format!("compile --profile profile -o image {inputs}").trim_end()).assert().success();
+        project
     }
 
     fn uses_cached_image(&self) -> bool {
@@ -132,6 +163,66 @@ fn an_image_of_another_class_path_hides_nothing() {
     let project = Project::with_image();
     let missing = project.dexel("run --image image -cp nothing app.App").assert().code(1);
     assert!(String::from_utf8_lossy(&missing.get_output().stderr).contains("ClassNotFoundException: app.App"));
+}
+
+/// How often the plug-in's class came from the image, and how often the code of its hot loop did.
+fn taken_from_image(log: &str) -> [usize; 2] {
+    let woken = |name: &str| log.lines().filter(|line| line.contains(name) && line.ends_with("from the image")).count();
+    [log.matches("plugin.Plugin source: image").count(), woken("Plugin::round").max(woken("Plugin::getAsInt"))]
+}
+
+#[test]
+fn the_classes_of_custom_loaders_are_matched_by_content() {
+    for loader in ["plain", "nested"] {
+        let project = Project::with_plugin_image(&format!("-cp host.jar Host {loader}"), "host.jar");
+        for loaders in [loader, "nested plain nested"] {
+            let log = project.log_of_same_run(&format!("-cp host.jar Host {loaders}"));
+            assert_eq!(taken_from_image(&log), [1, 1], "{loaders}");
+        }
+        project.write_plugin(2);
+        let log = project.log_of_same_run(&format!("-cp host.jar Host {loader}"));
+        assert_eq!(taken_from_image(&log), [1, 0]);
+    }
+}
+
+#[test]
+fn each_of_two_loaders_gets_its_own_copy() {
+    let line = "-cp host.jar Host plain plain";
+    assert_eq!(taken_from_image(&Project::with_plugin_image(line, "host.jar").log_of_same_run(line)), [2, 2]);
+}
+
+#[test]
+fn a_loader_that_dies_is_left_out() {
+    let line = "-cp host.jar Host dropped plain";
+    assert!(Project::with_plugin_image(line, "host.jar").log_of_same_run(line).contains("unloaded: true"));
+}
+
+#[test]
+fn generated_classes_stay_out_of_the_cache() {
+    let project = Project::new();
+    project.write_plugin(3);
+    project.warm_cache("run -cp host.jar Host generated plain");
+    assert_eq!(
+        taken_from_image(&output(
+            &mut project.cached("run -verbose:class -XX:+PrintCompilation -cp host.jar Host plain")
+        )),
+        [1, 1]
+    );
+    assert!(project.cache_files().iter().all(|file| !fs::read(file).unwrap().windows(6).any(|part| part == b"canary")));
+}
+
+#[test]
+fn modules_and_dex_are_compiled_too() {
+    let line = "-p plugin.jar -m plugin/plugin.Plugin";
+    let project = Project::with_plugin_image(line, "");
+    assert_eq!(taken_from_image(&project.log_of_same_run(line)), [1, 1]);
+    let dex = || _ = project.dexel("dex --release --min-api 26 plugin.jar").assert().success();
+    dex();
+    project.dexel("compile -o image classes.dex").assert().success();
+    assert_eq!(taken_from_image(&project.log_of_same_run("-cp classes.dex plugin.Plugin")), [1, 1]);
+    project.write_plugin(2);
+    dex();
+    assert_eq!(taken_from_image(&project.log_of_same_run("-cp classes.dex plugin.Plugin")), [0, 0]);
 }
 
 #[test]

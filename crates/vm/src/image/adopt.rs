@@ -23,9 +23,9 @@ static DESCRIPTION: OnceLock<Description> = OnceLock::new();
 static STALE: OnceLock<HashSet<u32>> = OnceLock::new();
 static IS_CURRENT: AtomicBool = AtomicBool::new(false);
 
-/// Whether the run is on an image that its class path has not changed from.
+/// Whether the run is on an image that its classes have not changed from.
 pub fn is_current() -> bool {
-    IS_CURRENT.load(Relaxed)
+    IS_CURRENT.load(Relaxed) && !super::matched::has_changed()
 }
 
 /// Maps the image, before anything else has been put in the ranges that it takes.
@@ -49,7 +49,7 @@ pub(crate) fn map(image: Opened) -> Result<(), String> {
     tables.primitives.get().iter().for_each(|class| arrays::set_primitive(class.get()));
     mirror::stop_waiting();
     // SAFETY: nothing has looked at the loaders yet.
-    tables.loaders.iter().for_each(|loader| unsafe { Loader::renew(*loader) });
+    tables.loaders.iter().chain(tables.matched.stand_ins.get()).for_each(|loader| unsafe { Loader::renew(*loader) });
 
     let base = &tables.modules.get()[0];
     Module::set_java_base(base.module.get());

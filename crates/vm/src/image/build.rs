@@ -11,10 +11,13 @@ use parking_lot::Mutex;
 use super::builder::{IS_BUILDING, OBJECTS, SOURCES, Sources};
 use super::class_path::{ClassPath, given_entries};
 use super::file::{self, Description, PAGE};
+use super::matched;
 use super::profile::{APPLICATION_LOADER, Profile};
 use super::record::spun_class;
 use super::replay::{Replay, decoded};
+use super::stand_ins::StandIns;
 use super::tables::{Index, Member, ModuleEntry, Tables};
+use crate::jit::end_phase;
 use crate::jit::precompiled::{self, Compiled};
 use crate::linking::{arrays, define};
 use crate::metadata::arena::{self, Arena, Ptr, address_of};
@@ -58,18 +61,21 @@ pub struct Summary {
 /// The class path is that of `options`.
 pub fn build(options: VmOptions, hooks: Hooks, request: &Request) -> Result<Summary, String> {
     IS_BUILDING.store(true, Relaxed);
+    let since = &mut std::time::Instant::now();
     let thread = Vm::create(VmOptions { image: None, ..options }, hooks)?;
     let sources = SOURCES.get_or_init({
         let sources = sources(request);
         || sources
     });
     let mut replay = Replay { thread, sources, hot: Vec::new(), unfit: HashSet::new() };
-    request.profiles.iter().for_each(|profile| replay.replay(profile));
+    request.profiles.iter().enumerate().for_each(|(number, profile)| replay.replay(number, profile));
+    end_phase("start and replay the profiles", since);
     let profiled = replay.hot.len();
     if request.filter != Filter::SpeedProfile {
         add_whole_class_path(&mut replay, request.filter == Filter::Speed);
     }
 
+    end_phase("load, verify, decode and link", since);
     let mut seen = HashSet::new();
     let is_fit = |body: &Body| !replay.unfit.contains(&body.id()) && !body.method().hints().contains(Hints::INSPECTED);
     let wanted =
@@ -78,7 +84,10 @@ pub fn build(options: VmOptions, hooks: Hooks, request: &Request) -> Result<Summ
         wanted.filter(|(body, _)| seen.insert(body.id())).map(|(body, index)| (body, index < profiled)).collect();
     precompiled::keep_out_of_line(replay.unfit);
     let compiled = thread.blocking(|| compile(&tasks, request));
-    finish(sources, compiled, request).map_err(|error| format!("cannot write {}: {error}", request.output.display()))
+    end_phase("compile", since);
+    let summary = finish(sources, compiled, request);
+    end_phase("write", since);
+    summary.map_err(|error| format!("cannot write {}: {error}", request.output.display()))
 }
 
 fn sources(request: &Request) -> Sources {
@@ -93,21 +102,37 @@ fn sources(request: &Request) -> Sources {
     }
     let given = if request.is_boot_only { Vec::new() } else { given_entries(&vm().options) };
     let class_path = ClassPath::open(given, vm().options.feature_version);
+    let places: Vec<PathBuf> = class_path.survey.entries.iter().map(|(path, _)| path.clone()).collect();
+    let mut stand_ins = StandIns::of(if request.is_boot_only { &[] } else { request.profiles }, &places);
+    let whole_dex = (request.filter != Filter::SpeedProfile).then(|| stand_ins.add_dex_classes(&places)).flatten();
     let listed = request.profiles.iter().flat_map(Profile::class_names).map(<[u8]>::to_vec);
     let listed = (request.filter == Filter::SpeedProfile).then(|| listed.collect());
-    Sources { loaders, modules, class_path, listed, locations: Mutex::default(), packages: Mutex::default() }
+    Sources {
+        loaders,
+        modules,
+        class_path,
+        stand_ins,
+        whole_dex,
+        listed,
+        locations: Mutex::default(),
+        packages: Mutex::default(),
+    }
 }
 
 fn add_whole_class_path(replay: &mut Replay, with_code: bool) {
     let names = replay.sources.class_path.class_names();
     let mut classes: Vec<&'static Class> =
         names.iter().filter_map(|name| replay.load(APPLICATION_LOADER, name.as_bytes())).collect();
+    if let Some((number, names)) = &replay.sources.whole_dex {
+        classes
+            .extend(names.iter().filter_map(|name| replay.load_by(replay.sources.stand_ins.all[*number].loader, name)));
+    }
     classes.iter().for_each(|class| replay.prepare(class));
     while let Some(class) = classes.pop().filter(|_| with_code) {
         if class.state() == state::LOADED {
             continue;
         }
-        (1..class.pool().count()).for_each(|index| replay.resolve(class, index));
+        (1..class.resolved.get().len() as u32).for_each(|index| replay.resolve(class, index));
         for body in class.methods().iter().filter_map(decoded) {
             replay.link_sites(body, |_| true);
             classes.extend(body.code().insns.iter().filter_map(|insn| spun_class(body, insn)));
@@ -183,11 +208,13 @@ fn module_entries(arena: &Arena, members: &[Member]) -> Vec<ModuleEntry> {
 
 fn finish(sources: &Sources, compiled: Vec<Compiled>, request: &Request) -> std::io::Result<Summary> {
     static ARENA: Arena = Arena::fixed();
-    let bodies: Vec<&'static Body> = sources.loaders.iter().flat_map(|loader| loader.all_bodies()).collect();
+    let stand_ins = sources.stand_ins.loaders();
+    let loaders = || sources.loaders.iter().chain(&stand_ins);
+    let bodies: Vec<&'static Body> = loaders().flat_map(|loader| loader.all_bodies()).collect();
     let members = members(sources, &bodies);
     // These hold addresses that are good only in this process.
-    members.iter().for_each(|member| {
-        member.class.forget_entries(|_, value| value > 1 && crate::Method::from_id(value).member().is_none())
+    loaders().flat_map(|loader| loader.all_classes()).for_each(|class| {
+        class.forget_entries(|_, value| value > 1 && crate::Method::from_id(value).member().is_none())
     });
     bodies.iter().for_each(|body| body.reset_for_image());
 
@@ -207,6 +234,7 @@ fn finish(sources: &Sources, compiled: Vec<Compiled>, request: &Request) -> std:
         primitives: ARENA.copy(&primitives.collect::<Vec<_>>()),
         bodies: ARENA.collect(bodies.iter().map(|&body| Ptr::new(body))),
         code: precompiled::Tables::new(&ARENA, compiled),
+        matched: matched::Tables::new(&ARENA, &stand_ins),
         hidden_classes: define::HIDDEN_CLASSES.load(Relaxed),
     });
 
@@ -235,5 +263,6 @@ fn finish(sources: &Sources, compiled: Vec<Compiled>, request: &Request) -> std:
             .map(|(name, entry)| sources.class_path.package_facts(name, *entry))
             .collect(),
     };
-    Ok(Summary { classes: members.len(), methods, code_bytes, file_bytes: description.write(&request.output)? })
+    let classes = loaders().map(|loader| loader.named_class_count()).sum();
+    Ok(Summary { classes, methods, code_bytes, file_bytes: description.write(&request.output)? })
 }

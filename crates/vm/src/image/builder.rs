@@ -11,8 +11,12 @@ use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use super::class_path::{ClassPath, Location};
+use super::search::Content;
+use super::stand_ins::StandIns;
 use crate::linking::define::{self, Definition, package_of};
+use crate::linking::dex;
 use crate::metadata::arena::Arena;
+use crate::metadata::loader::LoaderKind;
 use crate::metadata::symbol::text_of;
 use crate::{Class, Handle, Java, Loader, Module, Thread, os, vm};
 
@@ -28,11 +32,14 @@ pub(crate) fn is_building() -> bool {
     IS_BUILDING.load(Relaxed)
 }
 
-/// What the JDK's three loaders would find.
+/// What the program's loaders would find.
 pub(super) struct Sources {
     pub loaders: [&'static Loader; 3],
     pub modules: HashMap<String, &'static Module>,
     pub class_path: ClassPath,
+    pub stand_ins: StandIns,
+    /// The stand-in for the DEX files of the class path with all their classes, if all are wanted.
+    pub whole_dex: Option<(usize, Vec<Vec<u8>>)>,
     /// If set, the only classes to take from the class path. A run may have defined another by itself.
     pub listed: Option<HashSet<Vec<u8>>>,
     pub locations: Mutex<HashMap<u32, Location>>,
@@ -65,6 +72,9 @@ fn define_copy(thread: &Thread, name: &[u8], bytes: &[u8], how: &Definition) -> 
 /// Stands in for a loader's `loadClass`.
 pub(crate) fn load(thread: &Thread, loader: &'static Loader, name: &[u8]) -> Java<Option<&'static Class>> {
     let (package, sources) = (package_of(name), SOURCES.get());
+    if let Some(sources) = sources.filter(|_| loader.kind == LoaderKind::StandIn) {
+        return sources.load_for_stand_in(thread, loader, name);
+    }
     let holder = vm().boot_path.image.module_of_package(package);
     let module = match sources {
         Some(sources) => holder.and_then(|holder| sources.modules.get(holder).copied()),
@@ -92,6 +102,18 @@ pub(crate) fn load(thread: &Thread, loader: &'static Loader, name: &[u8]) -> Jav
 }
 
 impl Sources {
+    fn load_for_stand_in(&self, thread: &Thread, loader: &'static Loader, name: &[u8]) -> Java<Option<&'static Class>> {
+        let how = Definition::new(loader);
+        match self.stand_ins.definer(loader, name) {
+            None => self.loaders[2].load(thread, name),
+            Some((definer, _)) if definer != loader => definer.load(thread, name),
+            Some((_, Content::File(bytes))) => define_copy(thread, name, bytes, &how).map(Some),
+            Some((_, Content::Dex(container, place))) => {
+                dex::define(thread, name, container.clone(), *place, &how).map(Some)
+            }
+        }
+    }
+
     fn load_from_class_path(
         &self,
         thread: &Thread,

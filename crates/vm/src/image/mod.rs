@@ -5,17 +5,23 @@
 //! initialized, and each run executes every other initializer itself.
 //!
 //! A run's [`Profile`] says what to put in. `build` makes the image, `file` stores and maps it, `adopt` joins it to
-//! the running library, and `stale` takes out whatever no longer matches the class path.
+//! the running library, and `stale` takes out whatever no longer matches the class path. The classes of
+//! other loaders are `matched` by content as they are defined.
 
 pub(crate) mod adopt;
 mod build;
 pub(crate) mod builder;
 mod class_path;
 mod file;
+pub(crate) mod matched;
+pub(crate) mod needs;
+pub(crate) mod origin;
 mod profile;
 mod record;
 mod replay;
+mod search;
 mod stale;
+mod stand_ins;
 pub(crate) mod tables;
 
 pub use adopt::{activate, is_current};

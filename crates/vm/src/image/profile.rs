@@ -3,6 +3,8 @@
 //! A profile names things as class files do, so it outlasts changes to Dexel, and to all but the classes that changed.
 //! It holds nothing of the program's data. The file is [`MAGIC`], a format number, and [`Profile`] in Postcard.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 const MAGIC: &[u8; 8] = b"dexelprf";
@@ -18,6 +20,16 @@ pub struct Profile {
     /// The packages that code used across modules: the user's module (empty if unnamed), and a class of the package.
     pub(super) crossings: Vec<(String, u32)>,
     pub(super) classes: Vec<ClassProfile>,
+    /// The loaders of the classes that are matched by content.
+    pub(super) loaders: Vec<LoaderProfile>,
+}
+
+#[derive(Serialize, Deserialize, PartialEq, Debug)]
+pub(super) struct LoaderProfile {
+    /// The files and folders that its classes name as their source, sorted.
+    pub places: Vec<PathBuf>,
+    /// The other loaders here that it got classes from.
+    pub sees: Vec<u32>,
 }
 
 #[derive(Serialize, Deserialize, PartialEq, Debug)]
@@ -36,12 +48,14 @@ pub(super) enum Origin {
     Named { loader: u8, name: Vec<u8> },
     /// Written by the runtime for the call site at `offset`, in a method of an earlier class of the profile.
     Site { class: u32, method: u32, offset: u32 },
+    /// Whichever class file has this CRC-32. The class may be one that the program made, so its name is left out.
+    Matched { loader: u32, checksum: u32 },
 }
 
 #[derive(Serialize, Deserialize, PartialEq, Debug)]
 pub(super) struct MethodProfile {
-    pub name: Vec<u8>,
-    pub descriptor: Vec<u8>,
+    /// Its position in the class file.
+    pub index: u32,
     pub is_hot: bool,
     /// For each instruction that ran: its code offset times four plus a [`SiteKind`], a length, and that many words.
     pub sites: Vec<u32>,

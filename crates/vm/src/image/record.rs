@@ -1,17 +1,19 @@
 //! Reading a profile out of the running program.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use dexel_bytecode::{Insn, Op};
 use dexel_classfile::tag;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-use super::profile::{ClassProfile, MethodProfile, Origin, Profile, SiteKind, site_key};
-use super::{adopt, file};
+use super::profile::{ClassProfile, LoaderProfile, MethodProfile, Origin, Profile, SiteKind, site_key};
+use super::search::{self, Checksum};
+use super::{adopt, file, origin};
 use crate::linking::pool;
 use crate::metadata::class::Traits;
 use crate::metadata::loader::{LoaderKind, cell_value};
-use crate::{Body, Class, Loader, Module, jit, vm};
+use crate::{Body, Class, Loader, jit, vm};
 
 /// What an instruction's site counts, if anything.
 pub(super) fn site_kind(op: Op) -> Option<SiteKind> {
@@ -49,24 +51,46 @@ pub(super) fn spun_class(body: &Body, insn: &Insn) -> Option<&'static Class> {
     [target].into_iter().chain(instance).find(|class| class.traits.contains(Traits::HIDDEN | Traits::ACCESSOR))
 }
 
-fn is_of_the_jdk(module: &Module) -> bool {
-    module.location().is_some_and(|location| location.bytes().starts_with(b"jrt:"))
+/// For each loader that has any, the classes that can only be matched by content.
+fn matched_classes() -> Vec<Vec<(&'static Class, Checksum)>> {
+    let unloaded: HashSet<Checksum> = origin::unloaded().into_iter().collect();
+    let of = |loader: &'static Loader| {
+        let classes = loader.all_classes().into_iter().filter(|class| origin::is_found_by_content(class));
+        classes.map(|class| (class, search::checksum(class.source.bytes))).collect::<Vec<_>>()
+    };
+    let lists = Loader::all().into_iter().filter(|loader| !loader.is_dead()).map(of);
+    lists.filter(|list| !list.is_empty() && list.iter().all(|(_, checksum)| !unloaded.contains(checksum))).collect()
+}
+
+fn loader_profiles(matched: &[Vec<(&'static Class, Checksum)>]) -> Vec<LoaderProfile> {
+    let numbers: HashMap<u64, u32> = matched.iter().map(|list| list[0].0.loader().serial).zip(0..).collect();
+    let profile = |list: &Vec<(&'static Class, Checksum)>| {
+        let (loader, places) = (list[0].0.loader(), list.iter().filter_map(|(class, _)| origin::place_of(class)));
+        let others = loader.known_classes().into_iter().map(Class::loader).filter(|other| *other != loader);
+        let sees: BTreeSet<u32> = others.filter_map(|other| numbers.get(&other.serial).copied()).collect();
+        let places =
+            places.collect::<BTreeSet<_>>().into_iter().filter(|path| path.to_str().is_some() && path.exists());
+        LoaderProfile { places: places.collect(), sees: sees.into_iter().collect() }
+    };
+    matched.iter().map(profile).collect()
 }
 
 fn bodies_of(class: &Class) -> impl Iterator<Item = &'static Body> {
     class.methods().iter().filter_map(|method| method.body())
 }
 
-/// The classes that files gave the JDK's own loaders, then those spun for them.
-fn recorded_classes() -> Vec<(&'static Class, Origin)> {
+/// The classes that files gave the JDK's own loaders, the matched ones, and then those spun for them.
+fn recorded_classes(matched: &[Vec<(&'static Class, Checksum)>]) -> Vec<(&'static Class, Origin)> {
     let loaders = Loader::all().into_iter().filter(|loader| loader.kind != LoaderKind::Custom);
     let named = adopt::classes().chain(loaders.flat_map(Loader::all_classes)).filter(|class| {
         let element = class.innermost();
-        let is_from_file = element.traits.contains(Traits::FROM_FILE) || element.is_primitive() && class.is_array();
-        is_from_file && (class.module().name.is_none() || is_of_the_jdk(class.module()))
+        origin::is_found_by_name(element) || element.is_primitive() && class.is_array()
     });
     let origin = |class: &Class| Origin::Named { loader: class.loader().kind as u8, name: class.name.bytes().to_vec() };
     let mut classes: Vec<_> = named.map(|class| (class, origin(class))).collect();
+    for (list, loader) in matched.iter().zip(0..) {
+        classes.extend(list.iter().map(|&(class, (checksum, _))| (class, Origin::Matched { loader, checksum })));
+    }
     for position in 0..classes.len() {
         for (body, method) in bodies_of(classes[position].0).zip(0..) {
             for (insn, &offset) in body.code().insns.iter().zip(body.code().offsets) {
@@ -81,16 +105,20 @@ fn recorded_classes() -> Vec<(&'static Class, Origin)> {
 
 /// The profile of the run so far. The world must be stopped.
 pub fn record() -> Profile {
-    let classes = recorded_classes();
+    let matched = matched_classes();
+    let classes = recorded_classes(&matched);
     let positions: HashMap<u32, u32> =
         classes.iter().zip(0..).map(|((class, _), position)| (class.id(), position)).collect();
     let mut crossings = HashMap::new();
     let classes = classes.into_iter().map(|(class, origin)| {
-        let resolved: Vec<u16> =
-            (1..class.pool().count() as u16).filter(|&index| pool::peek(class, index.into()).is_some()).collect();
+        let resolved: Vec<u16> = (1..class.resolved.get().len().min(u16::MAX.into()) as u16)
+            .filter(|&index| pool::peek(class, index.into()).is_some())
+            .collect();
         for index in resolved.iter().filter(|&&index| class.pool().tag(index) == tag::CLASS) {
             let used = pool::peek(class, (*index).into()).map_or(class, |id| Class::from_id(id).innermost());
-            if let Some(&position) = positions.get(&used.id()).filter(|_| used.module() != class.module()) {
+            if let Some(&position) = positions.get(&used.id()).filter(|_| {
+                used.module() != class.module() && origin::is_found_by_name(used) && origin::is_found_by_name(class)
+            }) {
                 crossings.insert((class.module().name, std::ptr::from_ref(used.package())), position);
             }
         }
@@ -102,13 +130,14 @@ pub fn record() -> Profile {
         .into_iter()
         .filter(|loader| loader.kind != LoaderKind::Custom)
         .flat_map(|loader| loader.modules.lock().clone());
-    let modules = modules.filter(|module| is_of_the_jdk(module));
+    let modules = modules.filter(|module| origin::is_of_the_jdk(module));
     let module_name = |name: Option<crate::Symbol>| name.map_or(String::new(), |name| name.to_string());
     Profile {
         grants: file::grants(&vm().options),
         modules: modules.map(|module| (module_name(module.name), module.loader().kind as u8)).collect(),
         crossings: crossings.into_iter().map(|((user, _), position)| (module_name(user), position)).collect(),
         classes,
+        loaders: loader_profiles(&matched),
     }
 }
 
@@ -128,13 +157,7 @@ fn method_profile(body: &'static Body, positions: &HashMap<u32, u32>) -> MethodP
     }
     let failures =
         body.jit.failures.all().into_iter().map(|(insn, reason)| (code.offsets[insn as usize], format!("{reason:?}")));
-    MethodProfile {
-        name: method.name.bytes().to_vec(),
-        descriptor: method.descriptor.bytes().to_vec(),
-        is_hot: jit::has_been_hot(body),
-        sites,
-        failures: failures.collect(),
-    }
+    MethodProfile { index: method.index() as u32, is_hot: jit::has_been_hot(body), sites, failures: failures.collect() }
 }
 
 /// How much this run has had to do that a better image would spare it: a count of classes and methods.

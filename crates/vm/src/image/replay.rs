@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use dexel_bytecode::{Insn, Op, Type};
-use dexel_classfile::tag;
+use dexel_classfile::{access, tag};
 use dexel_ir::Reason;
 use hashbrown::{HashMap, HashSet};
 
@@ -12,7 +12,7 @@ use super::profile::{ClassProfile, MethodProfile, Origin, Profile, SiteKind, sit
 use super::record::{counted_words, is_class_word, site_kind, spun_class};
 use crate::linking::{pool, site};
 use crate::metadata::class::state;
-use crate::{Body, Class, Java, Symbol, Thread, vm};
+use crate::{Body, Class, Java, Loader, Thread, vm};
 
 /// The bodies that the image will have.
 pub(super) struct Replay<'a> {
@@ -31,12 +31,20 @@ impl Replay<'_> {
     }
 
     pub fn load(&self, loader: u8, name: &[u8]) -> Option<&'static Class> {
-        let loader = self.sources.loaders.get(usize::from(loader))?;
+        self.load_by(self.sources.loaders.get(usize::from(loader))?, name)
+    }
+
+    pub fn load_by(&self, loader: &'static Loader, name: &[u8]) -> Option<&'static Class> {
         self.attempt(|| loader.load(self.thread, name))?
     }
 
-    pub fn replay(&mut self, profile: &Profile) {
+    /// `number` is the profile's position among those of the image.
+    pub fn replay(&mut self, number: usize, profile: &Profile) {
         let named = |class: &ClassProfile| match &class.origin {
+            &Origin::Matched { loader, checksum } => {
+                let (loader, name) = self.sources.stand_ins.locate(number, loader, (checksum, class.size))?;
+                self.load_by(loader, name)
+            }
             Origin::Named { loader, name } => self.load(*loader, name),
             Origin::Site { .. } => None,
         };
@@ -88,6 +96,9 @@ impl Replay<'_> {
             tag::FIELD => self.attempt(|| pool::field(self.thread, class, index).map(drop)),
             tag::METHOD | tag::INTERFACE_METHOD => self.attempt(|| pool::method(self.thread, class, index).map(drop)),
             tag::STRING => self.attempt(|| pool::cell(self.thread, class, index).map(drop)),
+            _ if class.source.dex.is_some_and(|dex| dex.string_constant(index).is_some()) => {
+                self.attempt(|| pool::cell(self.thread, class, index).map(drop))
+            }
             _ => None,
         };
     }
@@ -95,7 +106,7 @@ impl Replay<'_> {
     fn link(&mut self, class: &'static Class, recorded: &ClassProfile) -> Vec<Option<&'static Body>> {
         recorded.resolved.iter().for_each(|&index| self.resolve(class, index.into()));
         let body_of = |recorded: &MethodProfile| {
-            let method = class.declared_method(Symbol::find(&recorded.name)?, Symbol::find(&recorded.descriptor)?)?;
+            let method = class.methods().get(recorded.index as usize)?;
             let body = decoded(method)?;
             let dynamic: HashSet<u32> =
                 recorded.sites().map(|(key, _)| key).filter(|key| key & 3 == SiteKind::Dynamic as u32).collect();
@@ -127,7 +138,8 @@ impl Replay<'_> {
 /// The body of a method that has code which the runtime does not replace.
 pub(super) fn decoded(method: &'static crate::Method) -> Option<&'static Body> {
     let is_replaced = method.class().loader().is_boot() && (vm().hooks.find_replacement)(method).is_some();
-    let body = method.code_attribute().filter(|_| !is_replaced).and_then(|_| method.decoded_body().ok())?;
+    let has_code = !method.is(access::NATIVE | access::ABSTRACT) && !is_replaced;
+    let body = has_code.then(|| method.decoded_body().ok())??;
     method.set_entry(vm().stubs.interpreter_entry);
     Some(body)
 }

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use dexel_abi::Ref;
 
 use super::class_path::Location;
+use super::matched;
 use crate::jit::precompiled;
 use crate::metadata::arena::{Arena, Ptr, Span};
 use crate::metadata::module::Package;
@@ -31,6 +32,7 @@ pub(crate) struct Tables {
     pub primitives: Span<Ptr<Class>>,
     pub bodies: Span<Ptr<Body>>,
     pub code: precompiled::Tables,
+    pub matched: matched::Tables,
     pub hidden_classes: u32,
 }
 

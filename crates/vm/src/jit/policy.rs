@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicI32, AtomicU32};
 use dexel_abi::frame::{self, REGISTER_ARGUMENTS, RETURN_ADDRESS, SAVED_ARGUMENTS, STACK_ARGUMENTS};
 
 use super::code::OPTIMIZED;
-use super::{baseline, options, queue, registry};
+use super::{baseline, options, precompiled, queue, registry};
 use crate::execution::stack::Frame;
 use crate::jit_options::{ExecutionMode, HotCodeDetection};
 use crate::{Body, Hints, Thread, Value, vm};
@@ -150,6 +150,10 @@ fn renew(body: &Body, towards: Threshold) -> (u32, u32) {
     (calls, back_edges)
 }
 
+pub(super) fn decide_at_first_call(body: &Body) {
+    grant(body, (1, Threshold::first().steps(0, 0).1));
+}
+
 /// The body has lost some code, and has to earn it again.
 pub(super) fn start_over(body: &Body) {
     grant(body, Threshold::first().steps(0, 0));
@@ -168,7 +172,7 @@ pub(super) fn guessed_wrong(body: &Body, is_news: bool) {
 /// Whether the body has left the interpreter, in this run or in those that its image was made from.
 pub(crate) fn has_been_hot(body: &Body) -> bool {
     let versions = body.jit.versions.lock();
-    versions.baseline.is_some() || !versions.optimized.is_empty() || super::precompiled::was_compiled(body)
+    versions.baseline.is_some() || !versions.optimized.is_empty() || precompiled::was_compiled(body)
 }
 
 fn may_optimize(body: &Body) -> bool {
@@ -219,14 +223,18 @@ fn decide(thread: &Thread, body: &'static Body, osr: Option<u32>) {
 
 /// The frame is at its first instruction.
 pub(crate) fn hot_call(thread: &Thread, frame: Frame, body: &'static Body) {
-    if options().background_compilation {
+    if options().background_compilation && precompiled::sleeper_of(body).is_none() {
         return decide(thread, body, None);
     }
     // SAFETY: the first registers are the arguments, and there has been no safepoint since they were passed.
     let argument = |(index, &ty)| Value::of_word(thread, ty, unsafe { *frame.register(body, index) });
     let arguments: Vec<Value> = (0..).zip(body.code().parameters).map(argument).collect();
+    if precompiled::wake(thread, body) {
+        start_over(body);
+        return call_again(thread, frame, body, &arguments);
+    }
     decide(thread, body, None);
-    if body.jit.optimized_size.load(Relaxed) != 0 {
+    if !options().background_compilation && body.jit.optimized_size.load(Relaxed) != 0 {
         call_again(thread, frame, body, &arguments);
     }
 }

@@ -4,6 +4,7 @@
 //! the start. It gets a `Code` only when a frame of it is looked at, and is replaced if it proves hot.
 
 use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -18,8 +19,9 @@ use super::cells::Cells;
 use super::code::{Code, Details, OPTIMIZED};
 use super::environment::Assumption;
 use super::optimizer::{Ahead, Optimizer};
-use super::{cache, frames, queue, registry, routines};
+use super::{cache, frames, policy, queue, registry, report, routines};
 use crate::execution::stack::FrameKind;
+use crate::image::needs::{self, Need, Unmet};
 use crate::image::tables::mapped;
 use crate::metadata::arena::{Arena, Ptr, Span};
 use crate::threads::safepoint::stop_the_world;
@@ -40,6 +42,8 @@ const JUMPS: usize = STUB_CODE.end - 4096;
 static OUT_OF_LINE: OnceLock<HashSet<u32>> = OnceLock::new();
 static END: AtomicUsize = AtomicUsize::new(0);
 static MET: Mutex<Vec<Arc<Code>>> = Mutex::new(Vec::new());
+/// The starts of the code that has been woken, or never will be.
+static DECIDED: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
 static WITHDRAWN: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
@@ -69,9 +73,10 @@ pub(super) fn may_inline(body: &Body) -> bool {
 pub(crate) struct Compiled {
     body: &'static Body,
     pub addresses: Range<usize>,
-    info: Box<[u8]>,
+    info: Span<u8>,
     assumptions: Vec<Assumption>,
-    named: Vec<u32>,
+    named: Span<u32>,
+    needs: Span<Need>,
 }
 
 pub(crate) struct Compiler(Optimizer);
@@ -83,11 +88,15 @@ impl Compiler {
 
     pub fn compile(&mut self, body: &'static Body, has_profile: bool) -> Option<Compiled> {
         NAMED.take();
+        needs::take();
         let Ahead { addresses, info, assumptions } = self.0.compile_ahead(body, has_profile)?;
         let mut named = NAMED.take();
         named.sort_unstable();
         named.dedup();
-        Some(Compiled { body, addresses, info, assumptions, named })
+        // Apart from the metadata, as a run reads little of these.
+        static ARENA: Arena = Arena::fixed();
+        let (info, named, needs) = (ARENA.copy(&info), ARENA.copy(&named), ARENA.copy(&needs::take()));
+        Some(Compiled { body, addresses, info, assumptions, named, needs })
     }
 }
 
@@ -111,20 +120,36 @@ struct Watch {
     entries: Span<u32>,
 }
 
+/// Code that takes no calls until its needs are met.
+#[derive(Clone, Copy)]
+pub(super) struct Sleeper {
+    body: u32,
+    start: u32,
+    needs: Span<Need>,
+}
+
 pub(crate) struct Tables {
     /// By address.
     entries: Span<Entry>,
     /// By class.
     watches: Span<Watch>,
+    /// By body.
+    sleepers: Span<Sleeper>,
 }
 
 impl Tables {
     /// Also points the methods at their code.
     pub fn new(arena: &Arena, mut compiled: Vec<Compiled>) -> Tables {
         compiled.sort_by_key(|code| code.addresses.start);
-        let mut watches = std::collections::BTreeMap::<_, Vec<u32>>::new();
+        let mut watches = BTreeMap::<_, Vec<u32>>::new();
+        let mut sleepers = Vec::new();
         for (code, index) in compiled.iter().zip(0..) {
-            code.body.method().set_entry(code.addresses.start);
+            if code.needs.get().is_empty() {
+                code.body.method().set_entry(code.addresses.start);
+            } else {
+                policy::decide_at_first_call(code.body);
+                sleepers.push(Sleeper { body: code.body.id(), start: code.addresses.start as u32, needs: code.needs });
+            }
             for assumption in &code.assumptions {
                 let sole = if let Assumption::Sole { method, target, .. } = assumption {
                     Some([method.id(), target.id()])
@@ -139,8 +164,8 @@ impl Tables {
                 start: code.addresses.start as u32,
                 end: code.addresses.end as u32,
                 body: Ptr::new(code.body),
-                info: arena.copy(&code.info),
-                named: arena.copy(&code.named),
+                info: code.info,
+                named: code.named,
             })
             .collect();
         let method = |id| Ptr::new(Method::from_id(id));
@@ -151,7 +176,12 @@ impl Tables {
                 entries: arena.copy(&entries),
             })
             .collect();
-        Tables { entries: arena.collect(entries.into_iter()), watches: arena.collect(watches.into_iter()) }
+        sleepers.sort_by_key(|sleeper| sleeper.body);
+        Tables {
+            entries: arena.collect(entries.into_iter()),
+            watches: arena.collect(watches.into_iter()),
+            sleepers: arena.copy(&sleepers),
+        }
     }
 }
 
@@ -205,8 +235,31 @@ pub(super) fn code_at(pc: usize) -> Arc<Code> {
     met[position].clone()
 }
 
+pub(super) fn sleeper_of(body: &Body) -> Option<Sleeper> {
+    let sleepers = mapped()?.code.sleepers.get();
+    let sleeper = sleepers[sleepers.binary_search_by_key(&body.id(), |sleeper| sleeper.body).ok()?];
+    (!DECIDED.lock().contains(&sleeper.start)).then_some(sleeper)
+}
+
+/// Lets the body's sleeping code take calls, if its needs can be met now. May be a safepoint, and run the JDK's loaders.
+pub(super) fn wake(thread: &Thread, body: &'static Body) -> bool {
+    let Some(Sleeper { start, needs, .. }) = sleeper_of(body) else { return false };
+    let outcome = needs.get().iter().try_for_each(|need| thread.scope(|| need.meet(thread)));
+    let versions = body.jit.versions.lock();
+    let mut decided = DECIDED.lock();
+    let is_first = !matches!(outcome, Err(Unmet::Yet)) && decided.insert(start);
+    let wakes = is_first && outcome.is_ok() && versions.optimized(None).is_none();
+    if wakes {
+        body.method().set_entry(start as usize);
+        drop((versions, decided));
+        report::woken(|| code_at(start as usize));
+    }
+    wakes
+}
+
 /// Stops new calls of the code that starts at `start`. Gives whether it was taking them.
 pub(super) fn withdraw(body: &Body, start: usize) -> bool {
+    DECIDED.lock().insert(start as u32);
     let (entry, interpreter) = (&body.method().header.entry, vm().stubs.interpreter_entry as u64);
     entry
         .compare_exchange(start as u64, interpreter, Relaxed, Relaxed)

@@ -23,7 +23,9 @@ pub fn can_access_class(from: &Class, target: &'static Class) -> bool {
             && (!Module::is_system_ready()
                 // The builder has no module graph, but every module can use `java.base`'s `java.*`.
                 || builder::is_building() && target.module() == Module::java_base() && target.name.bytes().starts_with(b"java/")
-                || from.module().reads(target.module()) && target.package().is_exported_to(from.module()))
+                // A run checks again.
+|| builder::is_building() && from.is_waiting()
+|| from.module().reads(target.module()) && target.package().is_exported_to(from.module()))
 }
 
 /// Why a public class is out of reach.

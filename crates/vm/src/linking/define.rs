@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use super::layout::{self, Layout};
 use super::vtable::{self, Vtable};
 use super::{constraints, dispatch, mirror, unload};
+use crate::image::matched::Waiting;
 use crate::metadata::arena::{Link, Ptr, Span};
 use crate::metadata::class::{Hierarchy, Source, Traits, state};
 use crate::metadata::loader::LoaderKind;
@@ -51,6 +52,8 @@ pub struct Definition<'a> {
     pub may_race: bool,
     /// Set if the bytes are the outline of a DEX class.
     pub dex: Option<&'static DexClass>,
+    /// The image's class that may stand for it, if the caller knows one.
+    pub waiting: Option<&'static Waiting>,
 }
 
 impl Definition<'_> {
@@ -69,6 +72,7 @@ impl Definition<'_> {
             is_from_file: false,
             may_race: false,
             dex: None,
+            waiting: None,
         }
     }
 }
@@ -137,9 +141,12 @@ pub fn define(
     let transformer = super::redefine::TRANSFORMER.get().filter(|_| !how.is_hidden && how.dex.is_none());
     let changed = transformer.and_then(|transform| transform(thread, expected, &bytes, how));
     let how = &Definition { is_from_image: how.is_from_image && changed.is_none(), ..*how };
-    let bytes = match changed.map_or(bytes, Cow::Owned) {
-        Cow::Borrowed(bytes) => bytes,
-        Cow::Owned(bytes) => how.home.fixed.copy(&bytes).get(),
+    let bytes = changed.map_or(bytes, Cow::Owned);
+    let same_file = Waiting::find(expected, &bytes, how);
+    let bytes = match (bytes, same_file) {
+        (_, Some(waiting)) => waiting.bytes(),
+        (Cow::Borrowed(bytes), None) => bytes,
+        (Cow::Owned(bytes), None) => how.home.fixed.copy(&bytes).get(),
     };
     let file = parse(thread, expected, bytes, how)?;
     let name = if how.is_hidden {
@@ -150,13 +157,22 @@ pub fn define(
     let supertypes = load_supertypes(thread, &file, name, loader)?;
     let default_module = if Module::is_system_ready() { loader.unnamed_module() } else { Module::java_base() };
     let package = loader.package(package_of(name.bytes()), default_module);
-    let (class, vtable, layout) = build(&file, name, package, &supertypes, how);
+    let claimed = same_file.or(how.waiting).and_then(|waiting| waiting.claim(thread, &supertypes, package, how));
+    let (class, vtable, layout) = match claimed {
+        Some(class) => (class, vtable::build(class.methods(), file.access, supertypes.parent, package), None),
+        None => {
+            let (class, vtable, layout) = build(&file, name, package, &supertypes, how);
+            (class, vtable, Some(layout))
+        }
+    };
     if !how.is_from_image {
         super::access::check_supertypes(thread, class, file.name())?;
         check_overrides(thread, class, &vtable)?;
     }
-    mirror::create(thread, class, layout.mirror_size, layout.static_references, how)?;
-    join_hierarchy(thread, class, &vtable);
+    if let Some(layout) = layout {
+        mirror::create(thread, class, layout.mirror_size, layout.static_references, how)?;
+        join_hierarchy(thread, class, &vtable);
+    }
     package.has_classes.store(true, Ordering::Relaxed);
     if !how.is_hidden {
         let publish = || loader.classes.lock().entry(name).or_insert(Ptr::new(class)).get();
@@ -168,7 +184,11 @@ pub fn define(
     crate::statistics::LOADED_CLASSES.add(1);
     if vm().options.verbose_class {
         let image = format!("jrt:/{}", class.module().name.map_or("".into(), Symbol::text));
-        println!("[info][class,load] {} source: {}", class.external_name(), how.source.unwrap_or(&image));
+        println!(
+            "[info][class,load] {} source: {}",
+            class.external_name(),
+            claimed.map(|_| "image").or(how.source).unwrap_or(&image)
+        );
     }
     Ok(class)
 }
@@ -186,7 +206,7 @@ fn hidden_name(loader: &Loader, base: &[u8]) -> Symbol {
     )
 }
 
-pub(super) struct Supertypes {
+pub(crate) struct Supertypes {
     /// `Object` for an interface.
     pub parent: Option<&'static Class>,
     pub interfaces: Vec<&'static Class>,

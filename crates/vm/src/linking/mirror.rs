@@ -54,11 +54,9 @@ pub(super) fn create(thread: &Thread, class: &'static Class, size: u32, referenc
     let domain = field!("java/lang/Class", "protectionDomain");
     let component = class.component().map_or(Handle::NULL, Class::mirror);
     let protection_domain = component.non_null().map_or(how.protection_domain, |of| of.get_ref(thread, domain));
-    mirror.set_ref(thread, domain, protection_domain);
-    mirror.set_ref(thread, field!("java/lang/Class", "classLoader"), class.loader().object(thread));
+    place(thread, class, protection_domain);
     mirror.set_ref(thread, field!("java/lang/Class", "componentType"), component);
     mirror.set_ref(thread, field!("java/lang/Class", "classData"), how.class_data);
-    mirror.set_ref(thread, field!("java/lang/Class", "module"), class.module().object(thread));
     version::finish_mirror(mirror, class);
     if !Module::is_system_ready() {
         WITHOUT_MODULE.lock().push(class);
@@ -70,6 +68,14 @@ pub(super) fn create(thread: &Thread, class: &'static Class, size: u32, referenc
         class.home().new_cell(thread, host.mirror())?;
     }
     class.home().new_cell(thread, mirror).map(drop)
+}
+
+/// Tells a mirror its class's loader, module and protection domain.
+pub(crate) fn place(thread: &Thread, class: &Class, protection_domain: Handle) {
+    let mirror = class.mirror();
+    mirror.set_ref(thread, field!("java/lang/Class", "protectionDomain"), protection_domain);
+    mirror.set_ref(thread, field!("java/lang/Class", "classLoader"), class.loader().object(thread));
+    mirror.set_ref(thread, field!("java/lang/Class", "module"), class.module().object(thread));
 }
 
 const KEEPS_ALIVE: usize = std::mem::offset_of!(Class, header.shape.keeps_alive);

@@ -6,7 +6,7 @@ use dexel_abi::metadata::LINK_VOLATILE;
 use dexel_bytecode::{Insn, Op, Type};
 use dexel_classfile::access;
 
-use super::{arrays, dynamic, pool, resolve};
+use super::{arrays, dynamic, pool, resolve, spin};
 use crate::{Body, Class, Error, Field, Java, Method, Thread};
 
 /// Gives the instruction's link, and stores it unless a class initializer has yet to end.
@@ -105,16 +105,30 @@ fn check_field_use(thread: &Thread, user: &Method, field: &Field, op: Op) -> Jav
     Ok(())
 }
 
+fn dynamic_site(body: &Body, insn: &Insn) -> &'static AtomicU64 {
+    // SAFETY: a site is eight aligned bytes: the link, then the detail.
+    unsafe { AtomicU64::from_ptr(body.site_address(insn) as *mut u64) }
+}
+
+fn site_word((method, appendix): dynamic::Target) -> u64 {
+    u64::from(appendix) << 32 | u64::from(method.id())
+}
+
+/// Links a call site if that takes no bootstrap method, and leaves no trace of a failure.
+pub(crate) fn link_by_spinning(thread: &Thread, body: &'static Body, insn: &Insn) {
+    if let Some(target) = spin::link(thread, body.method().class(), insn.c) {
+        let _ = dynamic_site(body, insn).compare_exchange(0, site_word(target), Ordering::AcqRel, Ordering::Acquire);
+    }
+}
+
 /// The first thread to finish decides the site. A failure is kept in its detail word, with no link.
 fn link_dynamic(thread: &Thread, body: &'static Body, insn: &Insn) -> Java<u32> {
-    let from = body.method().class();
-    // SAFETY: a site is eight aligned bytes: the link, then the detail.
-    let site = unsafe { AtomicU64::from_ptr(body.site_address(insn) as *mut u64) };
+    let (from, site) = (body.method().class(), dynamic_site(body, insn));
     let (mut stored, mut mine) = (site.load(Ordering::Acquire), 0);
     if stored == 0 {
         let link = if insn.op == Op::InvokeDynamic { dynamic::call_site } else { dynamic::polymorphic_call };
         mine = match link(thread, from, insn.c) {
-            Ok((method, appendix)) => u64::from(appendix) << 32 | u64::from(method.id()),
+            Ok(target) => site_word(target),
             Err(_) => u64::from(pool::failure_word(thread, from)?) << 32,
         };
         stored = site.compare_exchange(0, mine, Ordering::AcqRel, Ordering::Acquire).err().unwrap_or(mine);

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::constraints;
 use super::define::HIERARCHY;
-use crate::image::adopt;
+use crate::image::{adopt, origin};
 use crate::metadata::{arena, module};
 use crate::statistics::UNLOADED_CLASSES;
 use crate::threads::safepoint::stop_the_world;
@@ -39,6 +39,7 @@ pub(crate) fn find_dead_loaders() {
     let dead = Loader::take_dead();
     if !dead.is_empty() {
         UNLOADED_CLASSES.add(dead.iter().map(|loader| loader.named_class_count() as i64).sum());
+        dead.iter().for_each(|loader| origin::note_unloaded(loader));
         jit::loaders_died();
         DEAD.lock().extend(dead);
     }

@@ -28,6 +28,8 @@ pub enum LoaderKind {
     Application,
     /// The only kind that can die.
     Custom,
+    /// Holds the classes of an image that no loader has defined yet.
+    StandIn,
 }
 
 pub struct Loader {

@@ -202,7 +202,9 @@ impl<'a> Lambda<'a> {
         let objects = class!("java/util/Objects").initialized(thread).ok()?;
         let identity = Symbol::intern("(Ljava/lang/Object;)Ljava/lang/Object;");
         let identity = objects.declared_method(Symbol::intern("requireNonNull"), identity)?;
-        let instance = thread.new_instance(writer.define(self.site, Some(from.nest_host(thread).ok()?))?).ok()?;
+        let waiting = writer.waiting(self.site);
+        let class = writer.define(self.site, Some(from.nest_host(thread).ok()?))?;
+        let instance = waiting.and_then(|it| it.instance_of(class)).or_else(|| thread.new_instance(class).ok())?;
         Some((identity, from.home().new_cell(thread, instance).ok()?))
     }
 

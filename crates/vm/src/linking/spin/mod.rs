@@ -18,6 +18,8 @@ use crate::{Class, Thread};
 struct Site<'a> {
     thread: &'a Thread,
     from: &'static Class,
+    /// In the pool.
+    index: u32,
     call: NameAndType<'static>,
     /// The pool indexes of the static arguments.
     arguments: Vec<u16>,
@@ -37,7 +39,7 @@ pub(super) fn link(thread: &Thread, from: &'static Class, index: u32) -> Option<
     let Constant::MethodHandle { kind: reference_kind::INVOKE_STATIC, member } = pool.get(bootstrap.method) else {
         return None;
     };
-    let site = Site { thread, from, call, arguments: bootstrap.arguments.collect() };
+    let site = Site { thread, from, index, call, arguments: bootstrap.arguments.collect() };
     let method = pool.member(member);
     let link = match (method.class, method.name) {
         (b"java/lang/invoke/LambdaMetafactory", _) if has_lambda_options() => return None,

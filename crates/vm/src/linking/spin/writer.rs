@@ -9,6 +9,7 @@ use dexel_classfile::{access, descriptor, tag};
 use dexel_dexclass::writer::{Parts, Pool, Table, put};
 
 use super::Site;
+use crate::image::matched::Waiting;
 use crate::linking::define::{self, Definition};
 use crate::{Class, Method, class, field};
 
@@ -153,6 +154,11 @@ impl Writer {
         Some(())
     }
 
+    /// The same class in an image.
+    pub fn waiting(&self, site: &Site) -> Option<&'static Waiting> {
+        Waiting::find_spun(site.from, site.index, &self.resolved)
+    }
+
     /// The class, initialized, beside the site's own.
     pub fn define(self, site: &Site, nest_host: Option<&'static Class>) -> Option<&'static Class> {
         let Site { thread, from, .. } = *site;
@@ -162,6 +168,7 @@ impl Writer {
             nest_host,
             is_from_image: true,
             is_spun: true,
+            waiting: self.waiting(site),
             ..Definition::new(from.home())
         };
         let class = define::define(thread, Some(&self.name), self.parts.to_bytes(&self.pool).into(), &how).ok()?;
