@@ -27,6 +27,7 @@ Launching:
   -esa, -dsa                               the same for the JDK's classes
   --source VERSION                         take the file as source code of that Java version
   @FILE                                    read more arguments from a file
+  --zygote SOCKET                          first of all: run in a child of `dexel zygote`
   --dry-run                                load the main class, but do not run it
   -version, --version                      print the version to stderr or stdout, and exit
   -showversion, --show-version             print it and go on
