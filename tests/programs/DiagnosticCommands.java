@@ -32,6 +32,7 @@ public class DiagnosticCommands {
         Show.line("help", jcmd(self, "help").contains("GC.heap_dump"));
         jcmd(self, "GC.heap_dump \"two words.hprof\"");
         Show.line("dump", Files.size(Path.of("two words.hprof")) > 0);
+        Show.line("listed", VirtualMachine.list().stream().filter(one -> one.id().equals(self.id())).map(one -> one.displayName()).toList());
         Show.failure("unknown", () -> jcmd(self, "No.such_command"));
     }
 }

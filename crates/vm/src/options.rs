@@ -44,6 +44,7 @@ pub struct VmOptions {
     pub disable_attach: bool,
     pub allows_attached_agents: bool,
     pub print_flags: bool,
+    pub is_listed: bool,
     /// A file, a folder, or empty for the working folder. `%p` stands for the process id.
     pub heap_dump_path: String,
     /// Each is `JAR` or `JAR=OPTIONS`.
@@ -156,6 +157,7 @@ impl VmOptions {
         flag("-XX:+EnableDynamicAgentLoading", "", "let attached tools load agents", |o, v| {
             switch(&mut o.allows_attached_agents, v)
         }),
+        flag("-XX:+UsePerfData", "", "let jps list the process", |o, v| switch(&mut o.is_listed, v)),
         flag("-XX:+PrintFlagsFinal", "", "print the flags that mean the same as on HotSpot", |o, v| {
             switch(&mut o.print_flags, v)
         }),
@@ -199,6 +201,7 @@ impl VmOptions {
             disable_attach: false,
             allows_attached_agents: true,
             print_flags: false,
+            is_listed: true,
             heap_dump_path: String::new(),
             java_agents: Vec::new(),
             vm_arguments: Vec::new(),

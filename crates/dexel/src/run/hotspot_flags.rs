@@ -17,6 +17,7 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("-verbosegc", "-verbose:gc"),
     ("-XX:+PrintGC", "-verbose:gc"),
     ("-XX:+PrintGCDetails", "-verbose:gc"),
+    ("-XX:+PerfDisableSharedMem", "-XX:-UsePerfData"),
     ("-XX:-UseCompiler", "-Xint"),
     ("-XX:+CrashOnOutOfMemoryError", "-XX:+ExitOnOutOfMemoryError"),
 ];

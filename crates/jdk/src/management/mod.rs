@@ -6,6 +6,7 @@ pub(crate) mod commands;
 mod dump;
 mod flags;
 mod memory;
+pub(crate) mod perf_data;
 mod runtime;
 mod snapshot;
 mod threads;

@@ -50,9 +50,6 @@ pub(crate) const NATIVES: Table = natives! {
     "sun/management/ClassLoadingImpl" {
         "setVerboseClass" => |_, is_on: bool| IS_VERBOSE.store(is_on, Relaxed);
     }
-    "jdk/internal/perf/Perf" {
-        "attach" | "attach0" => |t| t.throw::<()>(Error::IllegalArgument, "this VM reads no other's performance counters")?;
-    }
     "sun/management/HotspotThread" {
         "getInternalThreadCount" | "getInternalThreadTimes0" => |_| 0;
     }

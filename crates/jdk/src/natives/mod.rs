@@ -60,6 +60,7 @@ const TABLES: &[Table] = &[
     crate::dalvik::RUNTIME_NATIVES,
     crate::foreign::NATIVES,
     crate::management::commands::NATIVES,
+    crate::management::perf_data::NATIVES,
     crate::management::FLAG_NATIVES,
     crate::management::MEMORY_NATIVES,
     crate::management::RUNTIME_NATIVES,

@@ -50,7 +50,7 @@ pub(super) const NATIVES: Table = natives! {
         "getCDSConfigStatus" | "getRandomSeedForDumping" => |_| 0;
         "initializeFromArchive" => |_| ();
     }
-    // The JDK's counters live in ordinary memory, as no tool attaches to read them.
+    // The JDK's counters live in ordinary memory, where no tool reads them.
     "jdk/internal/perf/Perf" {
         "registerNatives" => |_| ();
         "highResCounter" => |_| nano_time();
@@ -103,6 +103,7 @@ pub fn at_exit(work: impl FnOnce() + Send + 'static) {
 /// Ends the process, with no other thread in the middle of Java code.
 pub(crate) fn halt<T>(status: i32) -> T {
     crate::agents::attach::remove_socket();
+    crate::management::perf_data::withdraw();
     dexel_vm::jit::report_at_exit();
     stop_the_world(|| {
         std::mem::take(&mut *AT_EXIT.lock()).into_iter().for_each(|work| work());

@@ -50,6 +50,10 @@ pub(super) fn install() {
 }
 
 fn serve() {
+    /// A program that ends sooner does not pay for being listed.
+    const LISTED_AFTER: Duration = Duration::from_millis(20);
+    os::futex_wait(&ARRIVALS, 0, Some(LISTED_AFTER));
+    crate::management::perf_data::publish();
     while ARRIVALS.load(Ordering::SeqCst) == 0 {
         os::futex_wait(&ARRIVALS, 0, None);
     }
