@@ -45,5 +45,8 @@ public class Modules {
             if (name.equals("Exported")) controller.addExports(lib, "inner", app);
             Show.outcome(name, () -> loader.loadClass("app." + name).getMethod("run").invoke(null));
         }
+        ModuleFinder intruder = finder(ModuleDescriptor.newModule("intruder").packages(Set.of("java.own")).build());
+        Configuration reserved = ModuleLayer.boot().configuration().resolve(intruder, ModuleFinder.of(), Set.of("intruder"));
+        Show.failure("reserved package", () -> ModuleLayer.boot().defineModules(reserved, name -> loader));
     }
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::arena::{Link, Ptr, address_of};
 use crate::image::{adopt, builder};
 use crate::linking::unload::Doomed;
-use crate::metadata::loader::cell_value;
+use crate::metadata::loader::{LoaderKind, cell_value};
 use crate::{Class, Error, Handle, Java, Loader, Symbol, Thread, field, linking};
 
 pub struct Module {
@@ -110,6 +110,14 @@ impl Module {
         let is_base = loader.is_boot() && name.is("java.base");
         if loader.modules.lock().iter().any(|module| module.name == Some(name)) {
             return thread.throw(Error::IllegalState, format!("Module {name} is already defined"));
+        }
+        let is_reserved = |package: &&Vec<u8>| package.split(|&byte| byte == b'/').next() == Some(b"java");
+        if !matches!(loader.kind, LoaderKind::Boot | LoaderKind::Platform)
+            && let Some(package) = description.packages.iter().find(is_reserved)
+        {
+            let (loader, package) = (loader.description(thread), Symbol::intern(package).dotted());
+            let message = format!("Class loader {loader} tried to define prohibited package name: {package}");
+            return thread.throw(Error::IllegalArgument, message);
         }
         let is_the_jdks = description.location.is_some_and(|location| location.bytes().starts_with(b"jrt:"));
         let known = if is_base {
