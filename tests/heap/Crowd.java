@@ -29,6 +29,8 @@ public class Crowd {
     static void work(int seed) {
         SplittableRandom random = new SplittableRandom(seed);
         for (int i = 0; i < 4_000; i++) {
+            // How many concurrent cycles fit into the run depends on the scheduler.
+            if (seed == 0 && i % 1_000 == 999) System.gc();
             Parcel taken = TABLE.getAndSet(random.nextInt(TABLE.length()), null);
             if (taken != null) taken.check();
             Parcel parcel = Parcel.of(random, random.nextInt(3) == 0 ? null : taken);

@@ -215,7 +215,7 @@ impl Generator {
                     format!("case {number} * {spacing}: {} {}\n", self.block(depth), self.word("break; break; ;"))
                 };
                 let cases: String = (0..4).map(case).collect();
-                format!("switch ({value}) {{\n{cases}default: {}\n}}", self.block(depth))
+                format!("switch ((int) ({value})) {{\n{cases}default: {}\n}}", self.block(depth))
             }
             13 => {
                 let class = self.word(
