@@ -158,7 +158,7 @@ impl ClassPath {
         if matches!(self.sources[entry], Source::Jar { is_plain: false, .. }) {
             return None;
         }
-        let of_bytes = in_folder.as_ref().map(|bytes| (crc32fast::hash(bytes), bytes.len() as u32));
+        let of_bytes = in_folder.as_deref().map(super::search::checksum);
         let (checksum, size) = of_bytes.or(in_jar.map(|found| (found.crc32(), found.size() as u32)))?;
         let read = move || in_folder.or_else(|| Some(in_jar?.read().ok()?.into_owned()));
         Some((Location { entry: entry as u32, checksum, size }, read))

@@ -95,8 +95,7 @@ impl Replay<'_> {
             tag::CLASS => self.attempt(|| pool::class(self.thread, class, index).map(|named| self.prepare(named))),
             tag::FIELD => self.attempt(|| pool::field(self.thread, class, index).map(drop)),
             tag::METHOD | tag::INTERFACE_METHOD => self.attempt(|| pool::method(self.thread, class, index).map(drop)),
-            tag::STRING => self.attempt(|| pool::cell(self.thread, class, index).map(drop)),
-            _ if class.source.dex.is_some_and(|dex| dex.string_constant(index).is_some()) => {
+            sort if sort == tag::STRING || class.source.dex.is_some_and(|dex| dex.string_constant(index).is_some()) => {
                 self.attempt(|| pool::cell(self.thread, class, index).map(drop))
             }
             _ => None,
